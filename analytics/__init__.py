@@ -1,0 +1,1 @@
+"""Getting answers out: detectors, the scheduler replay, timelines, the report and alerts."""

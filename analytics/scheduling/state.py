@@ -1,0 +1,67 @@
+"""What the scheduler could see at one moment. Filled from a lake by `explain`, and from the API server by `wait`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from kubewake.model.footprint import Footprint
+
+Object = Mapping[str, Any]
+"""A Kubernetes object, as decoded JSON."""
+
+
+class Neighbour(NamedTuple):
+    """Another pod that has not finished. Pods that look alike share their `labels` and `footprint` objects."""
+
+    namespace: str
+    name: str
+    uid: str
+    node: str | None  # None while it waits for the scheduler
+    labels: Mapping[str, str]
+    footprint: Footprint
+    terminating: bool = False
+
+
+class Departed(NamedTuple):
+    """A pod that had finished or been deleted by the moment in question."""
+
+    name: str
+    labels: Mapping[str, str]
+    node: str | None
+    left_at: datetime
+
+
+class Notice(NamedTuple):
+    """An Event about the pod or one of its claims."""
+
+    object_kind: str
+    object_name: str
+    reason: str
+    message: str
+    source: str
+    last_at: datetime
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterState:
+    """Shared by every pod judged at this moment. None means not recorded or not readable, unlike empty."""
+
+    at: datetime
+    nodes: Sequence[Object] | None
+    pods: Sequence[Neighbour] | None
+    claims: Mapping[tuple[str, str], Object] | None = None  # by namespace and name
+    volumes: Mapping[str, Object] | None = None
+    namespace_labels: Mapping[str, Mapping[str, str]] | None = None
+    all_namespaces: bool = True  # False when `pods` covers only some, so nodes may be fuller than they look
+    autoscaler_seen: bool = False  # cluster-autoscaler or Karpenter has written Events in this cluster
+
+
+@dataclass(frozen=True)
+class PodContext:
+    """What else is known about one pod."""
+
+    workload: tuple[str, str] | None = None  # kind and name of its top-level owner
+    notices: Sequence[Notice] = field(default_factory=tuple)  # oldest first
+    pipeline_run: Object | None = None
+    departed: Callable[[], Sequence[Departed]] = tuple  # in the pod's namespace; a call, since few diagnoses need them

@@ -1,0 +1,1 @@
+"""Getting observations in: the watcher, Kafka, and importers."""

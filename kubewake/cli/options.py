@@ -1,0 +1,48 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+DEFAULT_LAKE = "lake"
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+LakeOption = Annotated[
+    str, Option("--lake", envvar="KUBEWAKE_LAKE", metavar="DIR", help="The lake: a folder, or s3://bucket/prefix.")
+]
+ClusterFilter = Annotated[
+    str | None,
+    Option("--cluster", envvar="KUBEWAKE_CLUSTER", metavar="NAME", help="Read this cluster only, not all in the lake."),
+]
+ClusterName = Annotated[
+    str, Option("--cluster", envvar="KUBEWAKE_CLUSTER", metavar="NAME", help="The name to store this cluster under.")
+]
+FormatOption = Annotated[Format, Option("--format", help="How to print the result.")]
+ConfigOption = Annotated[
+    Path | None, Option("--config", envvar="KUBEWAKE_CONFIG", metavar="FILE", help="Thresholds and mutes, in TOML.")
+]
+KubeconfigOption = Annotated[
+    Path | None,
+    Option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, ~/.kube/config, then the pod's ServiceAccount."),
+]
+ContextOption = Annotated[str | None, Option("--context", metavar="NAME", help="The kubeconfig context to use.")]
+NamespacesOption = Annotated[
+    list[str] | None, Option("--namespace", "-n", metavar="NAME", help="This namespace only; repeatable. Default: all.")
+]
+SinceOption = Annotated[
+    str | None, Option("--since", metavar="WHEN", help="Start here: a time, or a duration before now, such as 2h.")
+]
+UntilOption = Annotated[
+    str | None, Option("--until", metavar="WHEN", help="End here: a time, or a duration before now.")
+]
+AtOption = Annotated[
+    str | None, Option("--at", metavar="WHEN", help="Take this moment as now. Default: the end of the data.")
+]

@@ -1,0 +1,1 @@
+"""Writing, reading and looking after the Parquet files."""

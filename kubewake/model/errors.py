@@ -1,0 +1,17 @@
+"""Failures that we expect. The command line prints each as one line and exits with its status."""
+
+
+class KubewakeError(Exception):
+    """A failure whose message names the cause."""
+
+    exit_status = 4
+
+
+class InputError(KubewakeError):
+    """Bad usage or bad input: trying again will not help."""
+
+    exit_status = 2
+
+
+class ServiceError(KubewakeError):
+    """The API server, the broker or the storage failed or refused."""

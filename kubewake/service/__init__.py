@@ -1,0 +1,1 @@
+"""The long-running processes, with their health and metrics."""

@@ -1,0 +1,1 @@
+"""DuckDB views, macros and ready-made queries."""
