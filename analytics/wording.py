@@ -31,7 +31,7 @@ def listing(names: Iterable[str], most: int = 4) -> str:
 def span(length: timedelta) -> str:
     """A duration in its two largest units, as kubectl prints ages: `45s`, `7m48s`, `3d2h`."""
     rest = max(0, round(length.total_seconds()))
-    parts = []
+    parts: list[str] = []
     for unit, seconds in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
         amount, rest = divmod(rest, seconds)
         if amount or parts:

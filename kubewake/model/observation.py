@@ -1,0 +1,128 @@
+"""An observation: one redacted version of one object. Storing it twice, or out of order, changes no answer."""
+
+import hashlib
+import re
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from kubewake.model.errors import InputError
+from kubewake.model.kinds import KINDS, Kind
+from kubewake.model.objects.event import Event, Reference
+from kubewake.model.objects.meta import KubeObject
+
+FORMAT_VERSION = 1
+DEFAULT_CLUSTER = "default"
+
+Origin = Literal["watch", "list", "inferred", "import"]
+
+# An etcd restore starts a new epoch, whose versions sort after all earlier ones.
+_EPOCH_SHIFT = 56
+_LAST_ORDER = 2**63 - 1
+_CLUSTER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
+_DECODERS = {kind.name: msgspec.json.Decoder(kind.shape) for kind in KINDS.values()}
+
+
+class BadRecord(InputError):
+    """One object or message that cannot be stored. The stream that it came from can go on."""
+
+
+class Observation(msgspec.Struct, gc=False):
+    """Identified by cluster, the object's uid and resourceVersion, and `deleted`."""
+
+    cluster: str
+    kind: str
+    origin: Origin
+    deleted: bool
+    version_order: int
+    object_time: datetime
+    observed_at: datetime
+    changed_at: datetime
+    object: KubeObject
+
+
+def check_cluster_name(name: str) -> str:
+    """The name becomes a folder's, so it may hold nothing that a path, a glob or a hive reader gives meaning to."""
+    if not _CLUSTER_NAME.fullmatch(name) or name.lower() == "null":
+        raise InputError(f"{name[:80]!r} cannot name a cluster: use up to 63 letters, digits, '.', '_' and '-'")
+    return name
+
+
+def decode_object(kind: Kind, data: bytes | msgspec.Raw) -> KubeObject:
+    """The redacted object from its JSON."""
+    try:
+        return _DECODERS[kind.name].decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadRecord(f"not a valid {kind.name}: {error}") from None
+
+
+def version_order(resource_version: str | None, epoch: int = 0) -> int:
+    """An integer that sorts as the versions of one object do. A version that is not a number sorts first."""
+    text = resource_version or ""
+    number = int(text) if len(text) < 40 and text.isascii() and text.isdigit() else 0
+    return min((epoch << _EPOCH_SHIFT) + number, _LAST_ORDER)
+
+
+def observe(
+    kind: Kind,
+    obj: KubeObject,
+    *,
+    cluster: str,
+    origin: Origin,
+    observed_at: datetime,
+    deleted: bool = False,
+    epoch: int = 0,
+) -> Observation:
+    """Completes a decoded object, in place, and dates it.
+
+    Only a live frame changed when we saw it. For any other origin the object's own newest timestamp is the best that
+    we know, and `observed_at` caps it or, for an object with no timestamp at all, stands in.
+    """
+    meta = obj.metadata
+    obj.kind, obj.api_version = kind.name, kind.api_version
+    times = obj.times()
+    times.append(meta.creation_timestamp)
+    if meta.deletion_timestamp:
+        try:
+            times.append(meta.deletion_requested_at())
+        except OverflowError:
+            raise BadRecord(f"{kind.name} with an impossible deletionTimestamp") from None
+    if meta.managed_fields:
+        times.extend([entry.time for entry in meta.managed_fields])
+    meta.managed_fields = None
+    object_time = max(filter(None, times), default=observed_at)
+    if object_time > observed_at or object_time.year < 2000:  # a clock that runs ahead, or one that was never set
+        object_time = observed_at
+
+    if meta.uid and meta.resource_version and meta.name:
+        order = version_order(meta.resource_version, epoch)
+    else:
+        order = _invent_identity(obj)
+    changed_at = observed_at if origin == "watch" else object_time
+    return Observation(cluster, kind.name, origin, deleted, order, object_time, observed_at, changed_at, obj)
+
+
+def _invent_identity(obj: KubeObject) -> int:
+    """Gives a record from a file the uid and version that it lacks, hashed so that reading it again gives the same."""
+    meta = obj.metadata
+    if isinstance(obj, Event):
+        about = obj.involved_object or Reference()
+        if not about.name and not meta.name:
+            raise BadRecord("an Event with no name and no involvedObject")
+        meta.namespace = meta.namespace or about.namespace
+        stable = meta.name or [about.kind, about.name, about.field_path, obj.reason, obj.message, obj.first_at()]
+        meta.uid = meta.uid or _digest("Event", meta.namespace, stable)
+        meta.name = meta.name or f"{about.name}.{meta.uid[-16:]}"
+    elif meta.name:
+        meta.uid = meta.uid or _digest(obj.kind, meta.namespace, meta.name, meta.creation_timestamp)
+    else:
+        raise BadRecord(f"a {obj.kind} with no metadata.name")
+    if meta.resource_version:
+        return version_order(meta.resource_version)
+    meta.resource_version = _digest(obj)
+    return obj.occurrences() if isinstance(obj, Event) else 0
+
+
+def _digest(*parts: object) -> str:
+    return "hash-" + hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:32]

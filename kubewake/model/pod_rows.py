@@ -1,0 +1,144 @@
+"""The typed columns of a pod. This runs for every frame, hence the single passes and the cache."""
+
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from kubewake.model.footprint import footprint
+from kubewake.model.objects.meta import Owner
+from kubewake.model.objects.pod import Pod, PodSpec, PodStatus, Run
+
+_NO_STATUS = PodStatus()
+_NO_RUN = Run()
+_STARTING = ("ContainerCreating", "PodInitializing")
+_encode = msgspec.json.Encoder().encode
+
+
+def pod_columns(pod: Pod, object_time: datetime) -> tuple[Any, ...]:
+    meta, spec, status = pod.metadata, pod.spec, pod.status or _NO_STATUS
+    owner, labels = meta.owner(), meta.labels or {}
+    return (
+        owner.kind,
+        owner.name,
+        owner.uid,
+        *_workload(meta.name, owner, labels),
+        labels.get("pod-template-hash") or labels.get("controller-revision-hash"),
+        _encode(labels),
+        spec.containers[0].image if spec.containers else None,
+        spec.priority,
+        *_footprint_columns(spec),
+        spec.node_name or None,
+        status.phase,
+        status.reason,
+        meta.deletion_requested_at(),
+        *_condition_columns(pod, status),
+        *_container_columns(status, object_time),
+    )
+
+
+def _workload(name: str | None, owner: Owner, labels: dict[str, str]) -> tuple[str | None, str | None]:
+    """The top-level owner as far as the pod itself shows it, so that it is known even if the owner was never seen."""
+    if run := labels.get("tekton.dev/pipelineRun"):
+        return "PipelineRun", run
+    if owner.kind == "ReplicaSet" and owner.name:
+        for label, kind in (("pod-template-hash", "Deployment"), ("rollouts-pod-template-hash", "Rollout")):
+            prefix, _, suffix = owner.name.rpartition("-")
+            if prefix and suffix == labels.get(label):
+                return kind, prefix
+    if owner.kind and owner.kind != "Node":  # a static pod's mirror is owned by its node
+        return owner.kind, owner.name
+    return "Pod", name
+
+
+def _condition_columns(pod: Pod, status: PodStatus) -> tuple[Any, ...]:
+    scheduled_at = scheduling_message = ready_changed_at = disruption_reason = disrupted_at = None
+    ready = judged = False
+    for condition in status.conditions or ():
+        holds = condition.status == "True"
+        if condition.type == "PodScheduled":
+            judged = True
+            if holds:
+                scheduled_at = condition.last_transition_time
+            else:
+                scheduling_message = condition.message or condition.reason
+        elif condition.type == "Ready":
+            ready, ready_changed_at = holds, condition.last_transition_time
+        elif condition.type == "DisruptionTarget" and holds:
+            disruption_reason, disrupted_at = condition.reason, condition.last_transition_time
+    # Binding always writes PodScheduled, so a new pod that has a node without it never met the scheduler.
+    pinned = not judged and status.phase == "Pending" and bool(pod.spec.node_name)
+    if pinned:
+        scheduled_at = pod.metadata.creation_timestamp
+    return pinned, scheduled_at, scheduling_message, ready, ready_changed_at, disruption_reason, disrupted_at
+
+
+def _container_columns(status: PodStatus, object_time: datetime) -> tuple[Any, ...]:
+    restarts, waiting_reason, last_exit = 0, None, _NO_RUN
+    starts, ends = [], []
+    for container in status.containers():
+        restarts += container.restart_count
+        state = container.state
+        if state.waiting and (waiting_reason is None or waiting_reason in _STARTING):
+            waiting_reason = state.waiting.reason
+        ended = state.terminated or container.last_state.terminated
+        if (run := state.running or ended) and run.started_at and run.started_at.year > 1970:
+            starts.append(run.started_at)
+        if ended and ended.finished_at:
+            ends.append(ended.finished_at)
+            # An init container or a step that did its work is no news.
+            notable = ended.exit_code or container.restart_count
+            if notable and (last_exit.finished_at is None or ended.finished_at > last_exit.finished_at):
+                last_exit = ended
+    finished_at = None
+    if status.phase in ("Succeeded", "Failed"):
+        finished_at = max(ends) if ends and not status.reason else object_time
+    started_at = min(starts) if starts else None
+    return (
+        started_at,
+        finished_at,
+        restarts,
+        waiting_reason,
+        last_exit.reason,
+        last_exit.exit_code,
+        last_exit.finished_at,
+    )
+
+
+def _footprint_columns(spec: PodSpec) -> tuple[int, int, bytes]:
+    affinity = bytes(spec.affinity)
+    return _footprint_of(
+        tuple([(bytes(each.resources), bytes(each.ports), None) for each in spec.containers or ()]),
+        tuple([(bytes(each.resources), bytes(each.ports), each.restart_policy) for each in spec.init_containers or ()]),
+        bytes(spec.resources),
+        bytes(spec.overhead),
+        affinity if b"podAntiAffinity" in affinity else b"null",
+    )
+
+
+_Containers = tuple[tuple[bytes, bytes, str | None], ...]
+
+
+@lru_cache(maxsize=8192)
+def _footprint_of(
+    containers: _Containers, init_containers: _Containers, resources: bytes, overhead: bytes, affinity: bytes
+) -> tuple[int, int, bytes]:
+    """Keyed on undecoded JSON, which all pods of a workload share."""
+    read = msgspec.json.decode
+
+    def decoded(group: _Containers) -> list[dict[str, Any]]:
+        return [
+            {"resources": read(needs), "ports": read(ports), "restartPolicy": policy} for needs, ports, policy in group
+        ]
+
+    taken = footprint(
+        {
+            "containers": decoded(containers),
+            "initContainers": decoded(init_containers),
+            "resources": read(resources),
+            "overhead": read(overhead),
+            "affinity": read(affinity),
+        }
+    )
+    return taken.requests.get("cpu", 0), taken.requests.get("memory", 0), _encode(taken)

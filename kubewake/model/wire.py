@@ -1,0 +1,100 @@
+"""Observations and marks as Kafka messages: one JSON object each, with its format version."""
+
+from typing import Annotated
+
+import msgspec
+
+from kubewake.model.errors import InputError, ServiceError
+from kubewake.model.kinds import KINDS
+from kubewake.model.marks import Mark
+from kubewake.model.objects.meta import Time
+from kubewake.model.observation import (
+    FORMAT_VERSION,
+    BadRecord,
+    Observation,
+    Origin,
+    check_cluster_name,
+    decode_object,
+)
+
+Record = Observation | Mark
+
+
+class NewerFormat(ServiceError):
+    """Written by a later kubewake. It is sound data, so it must wait for an upgrade, not be set aside."""
+
+
+class _UnreadObservation(msgspec.Struct, gc=False):
+    cluster: str
+    kind: str
+    origin: Origin
+    deleted: bool
+    version_order: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+    object_time: Time
+    observed_at: Time
+    changed_at: Time
+    object: msgspec.Raw
+
+
+class _Version(msgspec.Struct, gc=False):
+    kubewake: int
+
+
+class _Message(_Version, gc=False):
+    observation: _UnreadObservation | None = None
+    mark: Mark | None = None
+
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(_Message).decode
+
+
+def encode(record: Record) -> bytes:
+    return _encode({"kubewake": FORMAT_VERSION, "mark" if isinstance(record, Mark) else "observation": record})
+
+
+def key(observation: Observation) -> bytes:
+    """All versions of one object share a key, and so a partition."""
+    return f"{observation.cluster}/{observation.object.metadata.uid}".encode()
+
+
+def decode(data: bytes) -> Record:
+    """Raises NewerFormat, or BadRecord for anything else that cannot be stored."""
+    try:
+        try:
+            message = _decode(data)
+        except msgspec.ValidationError:
+            _check_version(msgspec.json.decode(data, type=_Version).kubewake)
+            raise
+        _check_version(message.kubewake)
+        record = message.mark or _read_object(message.observation)
+        check_cluster_name(record.cluster)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, InputError) as error:
+        raise BadRecord(f"not a kubewake message: {error}") from None
+    return record
+
+
+def _check_version(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise NewerFormat(f"a message has format {version}, and this kubewake reads up to {FORMAT_VERSION}; upgrade it")
+
+
+def _read_object(unread: _UnreadObservation | None) -> Observation:
+    if unread is None:
+        raise BadRecord("it holds neither an observation nor a mark")
+    if unread.kind not in KINDS:
+        raise BadRecord(f"unknown kind {unread.kind[:60]!r}")
+    obj = decode_object(KINDS[unread.kind], unread.object)
+    if not (obj.metadata.uid and obj.metadata.name and obj.metadata.resource_version):
+        raise BadRecord("its object lacks a uid, a name or a resourceVersion")
+    return Observation(
+        unread.cluster,
+        unread.kind,
+        unread.origin,
+        unread.deleted,
+        unread.version_order,
+        unread.object_time,
+        unread.observed_at,
+        unread.changed_at,
+        obj,
+    )
