@@ -1,0 +1,92 @@
+"""The names of a lake's files: `TABLE/cluster=C/day=D/NAME.parquet`, by the day of each row's `observed_at`."""
+
+import json
+import re
+import uuid
+from collections.abc import Iterable
+from datetime import date
+from typing import NamedTuple
+
+from kubewake.lake.store import Entry, Store, write_bytes
+from kubewake.model.errors import InputError
+from kubewake.model.observation import FORMAT_VERSION
+from kubewake.model.tables import TABLES
+
+MARKER = "kubewake.json"
+CATALOG = "kubewake.duckdb"
+RETIRED = "retired"
+CHECKPOINT = "checkpoint"
+WHOLE_DAY = "day"
+
+_DATA_FILE = re.compile(r"(\w+)/cluster=([^/]+)/day=(\d{4}-\d\d-\d\d)/([^/-]*)[^/]*\.parquet")
+
+
+class DataFile(NamedTuple):
+    key: str
+    size: int
+    modified: float
+    table: str
+    cluster: str
+    day: date
+    slot: str  # the hour that its rows were observed in, as `09`; or WHOLE_DAY; or CHECKPOINT
+
+
+def new_key(table: str, cluster: str, day: date, slot: str) -> str:
+    """A name that was never used, so that no file is ever overwritten."""
+    return f"{table}/cluster={cluster}/day={day}/{slot}-{uuid.uuid4().hex[:20]}.parquet"
+
+
+def schema_key(table: str) -> str:
+    """A file without rows, so that the table's glob always matches. No cluster can have this name."""
+    return f"{table}/cluster=_schema/day=1970-01-01/empty.parquet"
+
+
+def check_format(store: Store) -> None:
+    content = store.read(MARKER)
+    if content is None:
+        raise InputError(f"there is no lake at {store.root}; fill one with `kubewake import`, `snapshot` or `run`")
+    try:
+        version = int(json.loads(content)["format"])
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{store.url(MARKER)} is damaged: it should hold the lake's format version") from None
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"the lake {store.root} has format {version}, and this kubewake reads up to {FORMAT_VERSION}; upgrade it"
+        )
+
+
+def write_marker(store: Store) -> None:
+    write_bytes(store, MARKER, json.dumps({"format": FORMAT_VERSION}).encode() + b"\n")
+
+
+def clusters(store: Store) -> list[str]:
+    names = {folder.removeprefix("cluster=") for table in TABLES for folder in store.folders(table) if "=" in folder}
+    return sorted(names - {"_schema"})
+
+
+def days(store: Store, table: str, cluster: str) -> list[date]:
+    folders = store.folders(f"{table}/cluster={cluster}")
+    return [date.fromisoformat(name[4:]) for name in folders if re.fullmatch(r"day=\d{4}-\d\d-\d\d", name)]
+
+
+def retirement_notes(store: Store) -> dict[Entry, list[str]]:
+    """Each note lists files whose rows are all in another file by now, and which will be deleted shortly."""
+    return {note: (store.read(note.key) or b"").decode().split() for note in store.files(RETIRED)}
+
+
+def retire(store: Store, files: Iterable[DataFile]) -> None:
+    if keys := "\n".join(file.key for file in files):
+        write_bytes(store, f"{RETIRED}/{uuid.uuid4().hex}.txt", keys.encode())
+
+
+def data_files(store: Store, prefixes: Iterable[str] = TABLES) -> list[DataFile]:
+    """The files below these prefixes that are not retired."""
+    # Notes first: a file's successor is published before its note, so the listing that follows holds the successor.
+    retired = {key for keys in retirement_notes(store).values() for key in keys}
+    files = []
+    for prefix in prefixes:
+        for entry in store.files(prefix):
+            match = _DATA_FILE.fullmatch(entry.key)
+            if match and entry.key not in retired and match[2] != "_schema":
+                files.append(DataFile(*entry, match[1], match[2], date.fromisoformat(match[3]), match[4]))
+    return files

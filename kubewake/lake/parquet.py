@@ -1,0 +1,57 @@
+"""Rows to Arrow, and Arrow to a published Parquet file."""
+
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kubewake.lake.store import Store, staging
+from kubewake.model.rows import Row
+from kubewake.model.tables import TABLES
+
+_ARROW_TYPES = {
+    "varchar": pa.string(),
+    "timestamptz": pa.timestamp("us", tz="UTC"),
+    "boolean": pa.bool_(),
+    "integer": pa.int32(),
+    "bigint": pa.int64(),
+}
+SCHEMAS = {
+    table: pa.schema({name: _ARROW_TYPES[sql_type] for name, sql_type in columns.items()})
+    for table, columns in TABLES.items()
+}
+
+FAST, SMALL = 1, 9
+"""zstd levels: for a file that compaction will soon replace, and for one that stays."""
+
+
+def to_arrow(table: str, rows: Sequence[Row]) -> pa.RecordBatch:
+    schema = SCHEMAS[table]
+    if not rows:
+        return pa.RecordBatch.from_pylist([], schema=schema)
+    columns = [pa.array(values, field.type) for values, field in zip(zip(*rows, strict=True), schema, strict=True)]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def publish_parquet(store: Store, table: str, key: str, row_groups: Iterable[pa.Table], level: int) -> int:
+    """Writes one file, and returns its number of rows."""
+    schema = SCHEMAS[table]
+    # Statistics and a dictionary of whole objects cost much, and no query can use them.
+    narrow = [name for name in schema.names if name not in ("object", "finding")]
+    rows = 0
+    with staging(store) as path:
+        with pq.ParquetWriter(
+            path,
+            schema,
+            compression="zstd",
+            compression_level=level,
+            use_dictionary=narrow,
+            write_statistics=narrow,
+            data_page_size=4 * 2**20,
+            store_schema=False,
+        ) as writer:
+            for group in row_groups:
+                writer.write_table(group.cast(schema))
+                rows += len(group)
+        store.publish(path, key)
+    return rows

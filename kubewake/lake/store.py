@@ -1,0 +1,181 @@
+"""Where a lake's files live. Keys are `/`-separated paths below the lake's root."""
+
+import errno
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from kubewake.model.errors import InputError, ServiceError
+
+
+class StorageError(ServiceError):
+    """The disk or the object store failed. Nothing half-written is visible, so the same call may be tried again."""
+
+
+class DiskFull(StorageError):
+    """There is no room for another file."""
+
+
+class Entry(NamedTuple):
+    key: str
+    size: int
+    modified: float  # seconds since the epoch
+
+
+class Store(Protocol):
+    root: str
+    filesystem: Any  # the fsspec filesystem that DuckDB needs to read `url`s, or None
+
+    def url(self, key: str) -> str: ...
+
+    def folders(self, prefix: str) -> list[str]:
+        """The names of the folders directly below `prefix`."""
+
+    def files(self, prefix: str) -> list[Entry]:
+        """The files at any depth below `prefix`."""
+
+    def read(self, key: str) -> bytes | None:
+        """The file's content, or None if there is no such file."""
+
+    def scratch(self) -> Path:
+        """A local folder for files that are not yet published."""
+
+    def publish(self, staged: Path, key: str) -> None:
+        """Moves a file from `scratch` into the lake: whole, durably, and in one step."""
+
+    def move(self, key: str, target: str) -> None: ...
+
+    def delete(self, key: str) -> None:
+        """Deleting a file that has gone is no error."""
+
+
+def open_store(location: str | os.PathLike[str]) -> Store:
+    text = os.fspath(location)
+    if text.startswith("s3://"):
+        from kubewake.lake.s3 import S3Store
+
+        return S3Store(text)
+    if "://" in text or not text:
+        raise InputError(f"a lake is a folder or s3://bucket/prefix, not {text!r}")
+    return FolderStore(Path(text))
+
+
+@contextmanager
+def storage_errors(root: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # Arrow reports the errno only in its message.
+        if error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error):
+            raise DiskFull(f"the disk that holds {root} is full") from error
+        raise StorageError(f"cannot use the lake {root}: {error}") from error
+
+
+@contextmanager
+def staging(store: Store) -> Iterator[Path]:
+    """A name for a new local file, which is removed afterwards unless it was published."""
+    with storage_errors(store.root):
+        path = store.scratch() / f"{uuid.uuid4().hex}.tmp"
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def write_bytes(store: Store, key: str, content: bytes) -> None:
+    with staging(store) as path:
+        path.write_bytes(content)
+        store.publish(path, key)
+
+
+@contextmanager
+def spill_folder() -> Iterator[Path]:
+    """Room outside the lake, which may be read-only, for work that does not fit in memory."""
+    with tempfile.TemporaryDirectory(prefix="kubewake-") as folder:
+        yield Path(folder)
+
+
+class FolderStore:
+    filesystem = None
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.expanduser().resolve()
+        self.root = str(self._path)
+
+    def url(self, key: str) -> str:
+        return f"{self.root}/{key}"
+
+    def folders(self, prefix: str) -> list[str]:
+        return sorted(entry.name for entry in self._scan(prefix) if entry.is_dir())
+
+    def files(self, prefix: str) -> list[Entry]:
+        found = []
+        for entry in self._scan(prefix):
+            key = f"{prefix}/{entry.name}".lstrip("/")
+            try:
+                if entry.is_dir():
+                    found += self.files(key)
+                else:
+                    found.append(Entry(key, entry.stat().st_size, entry.stat().st_mtime))
+            except FileNotFoundError:
+                continue  # swept since the folder was read
+        return sorted(found)
+
+    def _scan(self, prefix: str) -> list[os.DirEntry[str]]:
+        with storage_errors(self.root):
+            try:
+                with os.scandir(self._path / prefix) as entries:
+                    return list(entries)
+            except (FileNotFoundError, NotADirectoryError):
+                return []
+
+    def read(self, key: str) -> bytes | None:
+        with storage_errors(self.root):
+            try:
+                return (self._path / key).read_bytes()
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+
+    def scratch(self) -> Path:
+        # On the lake's own filesystem, so that publishing is a rename.
+        with storage_errors(self.root):
+            (self._path / "staging").mkdir(parents=True, exist_ok=True)
+        return self._path / "staging"
+
+    def publish(self, staged: Path, key: str) -> None:
+        with storage_errors(self.root):
+            _sync(staged)
+            self._rename(staged, self._path / key)
+
+    def move(self, key: str, target: str) -> None:
+        with storage_errors(self.root):
+            self._rename(self._path / key, self._path / target)
+
+    def _rename(self, source: Path, target: Path) -> None:
+        new_folders = [folder for folder in target.parents if not folder.exists()]
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(target)
+        for folder in {target.parent, *(each.parent for each in new_folders)}:
+            _sync(folder)
+
+    def delete(self, key: str) -> None:
+        path = self._path / key
+        with storage_errors(self.root):
+            path.unlink(missing_ok=True)
+        if path.parent.name.startswith("day="):
+            try:
+                path.parent.rmdir()
+            except OSError:
+                return  # it still holds files
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,63 @@
+"""The one path by which rows enter a lake."""
+
+from collections import defaultdict
+from datetime import UTC, date, datetime
+
+import pyarrow as pa
+
+from kubewake.lake.layout import new_key
+from kubewake.lake.parquet import FAST, publish_parquet, to_arrow
+from kubewake.lake.store import Store
+from kubewake.model.kinds import KINDS
+from kubewake.model.marks import Mark
+from kubewake.model.rows import Row, mark_row, observation_row
+from kubewake.model.wire import Record
+
+_ROWS_PER_CHUNK = 1024  # Python rows take several times the memory of Arrow's, so few are kept
+
+_Place = tuple[str, str, date, int]  # table, cluster, day, hour
+
+
+class Batch:
+    """Rows on their way to a lake. Fill it in one thread, then hand it to another for `write`."""
+
+    def __init__(self) -> None:
+        self._rows: defaultdict[_Place, list[Row]] = defaultdict(list)
+        self._chunks: defaultdict[_Place, list[pa.RecordBatch]] = defaultdict(list)
+        self._length = 0
+        self.size_bytes = 0  # of the rows that have reached Arrow, which is all but the last few
+
+    def __len__(self) -> int:
+        return self._length
+
+    def add(self, record: Record) -> None:
+        """Raises BadRecord, and stays as it was, if the record cannot be stored."""
+        if isinstance(record, Mark):
+            self.add_row("coverage", record.cluster, record.until, mark_row(record))
+        else:
+            self.add_row(KINDS[record.kind].table, record.cluster, record.observed_at, observation_row(record))
+
+    def add_row(self, table: str, cluster: str, observed_at: datetime, row: Row) -> None:
+        time = observed_at.astimezone(UTC)
+        place = (table, cluster, time.date(), time.hour)
+        rows = self._rows[place]
+        rows.append(row)
+        self._length += 1
+        if len(rows) == _ROWS_PER_CHUNK:
+            self._seal(place)
+
+    def _seal(self, place: _Place) -> None:
+        chunk = to_arrow(place[0], self._rows.pop(place))
+        self._chunks[place].append(chunk)
+        self.size_bytes += chunk.nbytes
+
+    def write(self, store: Store) -> None:
+        """Makes every row durable. After a StorageError, call it again: it goes on with what is left."""
+        for place in list(self._rows):
+            self._seal(place)
+        # Marks go last, so that a reader who sees a heartbeat also sees what it vouches for.
+        for place in sorted(self._chunks, key=lambda place: (place[0] == "coverage", place[2:])):
+            table, cluster, day, hour = place
+            rows = pa.Table.from_batches(self._chunks[place])
+            publish_parquet(store, table, new_key(table, cluster, day, f"{hour:02}"), [rows], FAST)
+            del self._chunks[place]
