@@ -1,0 +1,25 @@
+"""An environment in which nothing can find a real cluster, a cloud account or the developer's own settings."""
+
+import os
+
+_NOWHERE = "/nonexistent/kubewake-tests"
+_AMBIENT = ("KUBEWAKE_", "KUBERNETES_", "KUBECONFIG", "AWS_", "HELM_")
+
+
+def isolate(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(_AMBIENT):
+            monkeypatch.delenv(name)
+    # Unset, these would fall back to files in the home folder.
+    for name in ("KUBECONFIG", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+        monkeypatch.setenv(name, _NOWHERE)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("no_proxy", "NO_PROXY"):
+        if "127.0.0.1" not in os.environ.get(name, ""):
+            monkeypatch.setenv(name, ",".join(filter(None, [os.environ.get(name), "127.0.0.1", "localhost"])))
+
+
+def child_environment(extra=None):
+    """The test's environment plus `extra`, with no home folder. A value of None removes the variable."""
+    merged = os.environ | {"HOME": _NOWHERE} | (extra or {})
+    return {name: str(value) for name, value in merged.items() if value is not None}

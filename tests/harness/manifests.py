@@ -1,0 +1,120 @@
+"""Builders for the objects that tests create. Extra keywords are fields of the pod's spec, such as `nodeName`."""
+
+_KINDS = {
+    "v1": "ConfigMap Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod "
+    "ReplicationController ResourceQuota Secret Service ServiceAccount",
+    "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
+    "batch/v1": "CronJob Job",
+    "admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
+    "apiextensions.k8s.io/v1": "CustomResourceDefinition",
+    "coordination.k8s.io/v1": "Lease",
+    "node.k8s.io/v1": "RuntimeClass",
+    "policy/v1": "PodDisruptionBudget",
+    "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding Role RoleBinding",
+    "scheduling.k8s.io/v1": "PriorityClass",
+    "storage.k8s.io/v1": "StorageClass",
+    "tekton.dev/v1": "PipelineRun TaskRun",
+}
+API_VERSIONS = {kind: version for version, kinds in _KINDS.items() for kind in kinds.split()}
+HOSTNAME = "kubernetes.io/hostname"
+
+
+def manifest(kind, name, *, labels=None, annotations=None, owner=None, **fields):
+    """Any object. `owner` is an object as the API server returned it."""
+    metadata = {"name": name, "labels": labels or {}, "annotations": annotations or {}}
+    if owner:
+        identity = {"name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"], "controller": True}
+        metadata["ownerReferences"] = [{"apiVersion": owner["apiVersion"], "kind": owner["kind"], **identity}]
+    return {"apiVersion": API_VERSIONS[kind], "kind": kind, "metadata": metadata, **fields}
+
+
+def container(name="main", *, requests=None, limits=None, **fields):
+    resources = {"requests": requests or {}, "limits": limits or {}}
+    return {"name": name, "image": f"images.example/{name}:1", "resources": resources, **fields}
+
+
+def pod(name, *, labels=None, annotations=None, owner=None, requests=None, limits=None, claims=(), **spec):
+    volumes = [{"name": each, "persistentVolumeClaim": {"claimName": each}} for each in claims]
+    defaults = {"containers": [container(requests=requests, limits=limits)], "volumes": volumes}
+    return manifest("Pod", name, labels=labels, annotations=annotations, owner=owner, spec=defaults | spec)
+
+
+def template(name, *, labels=None, **pod_options):
+    built = pod(name, labels={"app": name} | (labels or {}), **pod_options)
+    del built["metadata"]["name"]
+    return {"metadata": built["metadata"], "spec": built["spec"]}
+
+
+def deployment(name, replicas=1, *, strategy=None, **pod_options):
+    return _workload("Deployment", name, pod_options, replicas=replicas, strategy=strategy)
+
+
+def stateful_set(name, replicas=1, **pod_options):
+    return _workload("StatefulSet", name, pod_options, replicas=replicas, serviceName=name)
+
+
+def daemon_set(name, **pod_options):
+    return _workload("DaemonSet", name, pod_options)
+
+
+def _workload(kind, name, pod_options, **spec):
+    selector = {"matchLabels": {"app": name}}
+    return manifest(kind, name, spec={"selector": selector, "template": template(name, **pod_options), **spec})
+
+
+def job(name, completions=1, parallelism=1, *, backoff_limit=6, **pod_options):
+    spec = {"completions": completions, "parallelism": parallelism, "backoffLimit": backoff_limit}
+    return manifest("Job", name, spec=spec | {"template": template(name, restartPolicy="Never", **pod_options)})
+
+
+def local_volume(name, node, *, storage_class="local"):
+    on_node = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [node]}]}
+    spec = {
+        "capacity": {"storage": "1Gi"},
+        "accessModes": ["ReadWriteOnce"],
+        "storageClassName": storage_class,
+        "local": {"path": f"/mnt/{name}"},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [on_node]}},
+    }
+    return manifest("PersistentVolume", name, spec=spec)
+
+
+def claim(name, volume=None, *, storage_class="local"):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    return manifest(
+        "PersistentVolumeClaim", name, spec=spec | {"storageClassName": storage_class, "volumeName": volume}
+    )
+
+
+def beside(labels, topology=HOSTNAME):
+    """An `affinity` that requires a pod with these labels nearby."""
+    return {"podAffinity": _required(labels, topology)}
+
+
+def apart_from(labels, topology=HOSTNAME):
+    """An `affinity` that forbids a pod with these labels nearby."""
+    return {"podAntiAffinity": _required(labels, topology)}
+
+
+def _required(labels, topology):
+    term = {"labelSelector": {"matchLabels": labels}, "topologyKey": topology}
+    return {"requiredDuringSchedulingIgnoredDuringExecution": [term]}
+
+
+def tolerate_down_node(seconds):
+    """`tolerations` under which a pod on a dead node is evicted after that long, in place of the default 300 s."""
+    keys = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+    return [{"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds} for key in keys]
+
+
+def tekton_definition(kind):
+    """A CustomResourceDefinition with Tekton's names that accepts any content."""
+    plural = f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "tekton.dev",
+        "scope": "Namespaced",
+        "names": {"kind": kind, "plural": plural},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    return manifest("CustomResourceDefinition", f"{plural}.tekton.dev", spec=spec)

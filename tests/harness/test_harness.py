@@ -1,0 +1,112 @@
+"""The harness does what other tests rely on it for."""
+
+import contextlib
+import os
+import ssl
+import subprocess
+import sys
+
+import psutil
+import pytest
+from aiokafka.admin import AIOKafkaAdminClient
+
+from tests.harness import ROOT, ControlPlane, Process, manifests, program, wait_for
+from tests.harness.api import path_of
+from tests.harness.kubelet import behave
+
+
+def test_a_missing_program_skips_the_test_and_says_how_to_get_it(monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
+    with pytest.raises(pytest.skip.Exception, match=r"no-such-server is missing: .*make test"):
+        program("no-such-server")
+
+
+def test_a_missing_program_fails_the_test_in_ci(monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    with pytest.raises(pytest.fail.Exception, match="no-such-server is missing"):
+        program("no-such-server")
+
+
+def test_fetching_without_the_tools_says_how_to_get_them_and_succeeds(tmp_path):
+    script = "import sys, pathlib; from tests.harness import fetch as f; "
+    script += "f.CONDA_PREFIX = f.KAFKA_JARS = pathlib.Path(sys.argv[1]); sys.exit(f.main())"
+    env = os.environ | {"PATH": str(tmp_path)}
+    output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "new"], env=env, cwd=ROOT, text=True)
+    assert "micromamba is missing: install" in output
+    assert "mvn is missing: install" in output
+
+
+def test_waiting_ends_with_the_log_when_a_process_dies(tmp_path):
+    with (
+        Process([sys.executable, "-c", "raise SystemExit('last words')"], tmp_path / "child.log") as child,
+        pytest.raises(AssertionError, match=r"(?s)child exited 1 .*last words"),
+    ):
+        child.wait_for_output("ready")
+
+
+def pods(api, namespace, app):
+    return api.list("Pod", namespace, labelSelector=f"app={app}")
+
+
+def test_pods_run_finish_fail_and_go_as_scripted(control_plane, kubelet, namespace):
+    api, on_pool = control_plane.api, {"nodeSelector": {"pool": "scripted"}}
+    [node] = kubelet.add_pool("scripted", 1, allocatable={"cpu": "1"})
+    api.create(manifests.job("batch", 3, 3, annotations=behave(then="finished"), **on_pool), namespace)
+    api.create(manifests.deployment("large", nodeName=node, requests={"cpu": "2"}), namespace)
+    for state in ("image_pull", "oom_killed", "config_error", "evicted"):
+        api.create(manifests.pod(state.replace("_", "-"), annotations=behave(state), **on_pool), namespace)
+
+    wait_for(lambda: api.get("Job", "batch", namespace)["status"].get("succeeded") == 3, "the Job")
+    wait_for(lambda: len(pods(api, namespace, "large")) > 2, "replacements")
+    for status in ("OutOfcpu", "ImagePullBackOff", "CrashLoopBackOff", "CreateContainerConfigError"):
+        assert status in control_plane.kubectl("get", "pods", "-n", namespace)
+    assert api.get("Pod", "evicted", namespace)["status"]["reason"] == "Evicted"
+
+    uid = api.get("Pod", "oom-killed", namespace)["metadata"]["uid"]
+    api.evict("oom-killed", namespace)
+    wait_for(lambda: not api.get("Pod", "oom-killed", namespace), "the final delete")
+    assert uid in control_plane.audited_pods("create", namespace)
+
+
+def test_pods_on_a_down_node_stay_terminating_until_it_returns(control_plane, kubelet, namespace):
+    api, (node, _) = control_plane.api, kubelet.add_pool("fragile", 2)
+    kubelet.node_down(node)
+    api.create(manifests.deployment("pinned", nodeName=node, tolerations=manifests.tolerate_down_node(0)), namespace)
+    wait_for(lambda: len(pods(api, namespace, "pinned")) > 3, "a pile of pods")
+    api.delete("Deployment", "pinned", namespace)
+    kubelet.node_up(node)
+    wait_for(lambda: not pods(api, namespace, "pinned"), "the pile to go")
+
+
+@pytest.mark.live
+def test_expired_versions_are_answered_with_410():
+    with ControlPlane(scheduler=False, controllers=False) as plane:
+        versions = {kind: plane.api.request("GET", path_of(kind))["metadata"] for kind in ("Pod", "Event")}
+        plane.expire_resource_versions()
+        for kind, listed in versions.items():
+            assert next(plane.api.watch(kind, listed["resourceVersion"]))["object"]["code"] == 410
+
+
+@pytest.mark.parametrize(
+    ("protocol", "mechanism"), [("SSL", "PLAIN"), ("SASL_PLAINTEXT", "PLAIN"), ("SASL_SSL", "SCRAM-SHA-512")]
+)
+async def test_the_broker_answers_on_its_secure_listeners(broker, protocol, mechanism):
+    admin = AIOKafkaAdminClient(
+        bootstrap_servers=broker.addresses[protocol],
+        security_protocol=protocol,
+        ssl_context=ssl.create_default_context(cafile=broker.certificate),
+        sasl_mechanism=mechanism,
+        sasl_plain_username=broker.username,
+        sasl_plain_password=broker.password,
+    )
+    async with contextlib.AsyncExitStack() as cleanup:
+        cleanup.push_async_callback(admin.close)
+        await admin.start()
+        [only] = (await admin.describe_cluster())["brokers"]
+    assert f"{only['host']}:{only['port']}" == broker.addresses[protocol]
+
+
+def test_every_service_listens_on_loopback_only(control_plane, broker, object_store):
+    sockets = [each for child in psutil.Process().children() for each in child.net_connections()]
+    addresses = {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == psutil.CONN_LISTEN}
+    assert addresses == {"127.0.0.1"}
