@@ -1,0 +1,1 @@
+"""Reading a live cluster. No other package uses the Kubernetes client."""

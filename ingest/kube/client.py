@@ -1,0 +1,196 @@
+"""Gets, lists and watches on raw bytes. The generated client's models would cost most of the CPU and the memory."""
+
+import asyncio
+import os
+import socket
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+import aiohttp
+
+from kubewake.ingest.kube.credentials import Credentials, load_credentials
+from kubewake.ingest.kube.replies import ApiError, Frame, Page, api_error, decode_frames, decode_page
+from kubewake.model.errors import ServiceError
+from kubewake.model.kinds import Kind
+from kubewake.model.objects.meta import KubeObject
+from kubewake.model.observation import decode_object
+from kubewake.model.times import now
+
+PAGE_SIZE = 500  # as kubectl and client-go ask for
+_CONNECT_SECONDS = 10
+_REQUEST_SECONDS = 65  # the API server itself gives up after 60
+_WATCH_GRACE_SECONDS = 5
+_THROTTLED_ATTEMPTS = 10
+_READ_BUFFER_BYTES = 2**17
+
+Query = Mapping[str, str | int]
+
+
+class Unreachable(ServiceError):
+    """No answer, or the connection broke. The same request may be tried again."""
+
+
+def path_of(kind: Kind, namespace: str | None = None, name: str | None = None) -> str:
+    scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and kind.namespaced else ""
+    return f"{group_path(kind)}{scope}/{kind.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+
+def group_path(kind: Kind) -> str:
+    return f"/apis/{kind.api_version}" if "/" in kind.api_version else f"/api/{kind.api_version}"
+
+
+@asynccontextmanager
+async def connect(kubeconfig: Path | None = None, context: str | None = None) -> AsyncIterator["Client"]:
+    """Raises InputError if there are no usable credentials. The server is first contacted by the first request."""
+    credentials = await load_credentials(kubeconfig, context)
+    # An idle connection may have died unnoticed, so few are kept for long.
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2, socket_factory=_probed_socket)
+    async with aiohttp.ClientSession(
+        connector=connector, trust_env=True, read_bufsize=_READ_BUFFER_BYTES, headers={"User-Agent": "kubewake"}
+    ) as session:
+        yield Client(session, credentials, kubeconfig)
+
+
+class Client:
+    """Every failure is a ServiceError: ApiError with the server's `code`, or Unreachable."""
+
+    def __init__(self, session: aiohttp.ClientSession, credentials: Credentials, kubeconfig: Path | None) -> None:
+        self._session, self._credentials, self._kubeconfig = session, credentials, kubeconfig
+        self._renewing = asyncio.Lock()
+        self._watches: set[aiohttp.ClientResponse] = set()
+        self.server, self.namespace = credentials.server, credentials.namespace
+
+    async def read(self, path: str, query: Query | None = None, *, seconds: float = _REQUEST_SECONDS) -> bytes:
+        async with self._request(path, query or {}, seconds) as response:
+            return await response.read()
+
+    async def get(self, kind: Kind, namespace: str | None, name: str) -> KubeObject | None:
+        try:
+            return decode_object(kind, await self.read(path_of(kind, namespace, name)))
+        except ApiError as error:
+            if error.code == 404:
+                return None
+            raise
+
+    async def pages(self, kind: Kind, namespace: str | None = None, **selectors: str) -> AsyncGenerator[Page]:
+        """One consistent list. ApiError 410 means that it took too long, and must start again."""
+        query: Query = {"limit": PAGE_SIZE, **selectors}
+        while True:
+            page = decode_page(kind, await self.read(path_of(kind, namespace), query))
+            yield page
+            if not page.continuation:
+                return
+            query = {**query, "continue": page.continuation}
+
+    async def watch(
+        self, kind: Kind, namespace: str | None, resource_version: str, seconds: int, **selectors: str
+    ) -> AsyncGenerator[list[Frame[KubeObject]]]:
+        """Frames as they arrive, until the server ends the watch after `seconds`. ApiError 410 means: list again.
+
+        The first list is empty, and says that the server has accepted the watch.
+        """
+        query: Query = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": resource_version,
+            "timeoutSeconds": seconds,
+            **selectors,
+        }
+        async with self._request(path_of(kind, namespace), query, seconds + _WATCH_GRACE_SECONDS) as response:
+            self._watches.add(response)
+            try:
+                yield []
+                async for lines in _whole_lines(response):
+                    frames, error = decode_frames(kind, lines)
+                    if frames:
+                        yield frames
+                    if error:
+                        raise error
+            finally:
+                self._watches.discard(response)
+
+    @asynccontextmanager
+    async def _request(self, path: str, query: Query, silence: float) -> AsyncIterator[aiohttp.ClientResponse]:
+        limits = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=silence)
+        try:
+            async with await self._accepted(path, query, limits) as response:
+                yield response
+        except TimeoutError:
+            # Whatever silenced this connection has probably silenced the longer watches too.
+            for watch in self._watches if "watch" in query else ():
+                watch.close()
+            raise Unreachable(f"the API server at {self.server} does not answer") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise Unreachable(f"cannot reach the API server at {self.server}: {_cause(error)}") from None
+
+    async def _accepted(self, path: str, query: Query, limits: aiohttp.ClientTimeout) -> aiohttp.ClientResponse:
+        refused, throttled = None, 0
+        while True:
+            credentials = await self._fresh_credentials(refused)
+            response = await self._session.get(
+                self.server + path,
+                params=query,
+                headers={"Authorization": credentials.authorization} if credentials.authorization else None,
+                ssl=credentials.tls,
+                server_hostname=credentials.tls_server_name,
+                proxy=credentials.proxy,
+                timeout=limits,
+                allow_redirects=False,
+            )
+            if response.status == 200:
+                return response
+            async with response:
+                error = api_error(await response.read(), response.status)
+            if error.code == 401 and refused is None:
+                refused = credentials
+            elif error.code == 429 and (throttled := throttled + 1) < _THROTTLED_ATTEMPTS:
+                wait = response.headers.get("Retry-After", "")
+                await asyncio.sleep(min(int(wait), 30) if wait.isdecimal() else 1)
+            else:
+                raise error
+
+    async def _fresh_credentials(self, refused: Credentials | None) -> Credentials:
+        async with self._renewing:
+            held = self._credentials
+            if held is refused or (held.renew_at and held.renew_at <= now()):
+                # By the context's name, so that `kubectl config use-context` cannot move us to another cluster.
+                fresh = await load_credentials(self._kubeconfig, held.context)
+                if fresh.server != self.server:
+                    raise ServiceError(f"the kubeconfig now names {fresh.server}, not {self.server}; restart to follow")
+                self._credentials = fresh
+            return self._credentials
+
+
+async def _whole_lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """Lines of any length. One that the connection cut short is dropped."""
+    unfinished: list[bytes] = []
+    async for chunk in response.content.iter_any():
+        end = chunk.rfind(b"\n") + 1
+        if end:
+            yield b"".join([*unfinished, chunk[:end]])
+            unfinished.clear()
+        if end < len(chunk):
+            unfinished.append(chunk[end:])
+
+
+def _probed_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """The kernel notices within half a minute that the other end has gone."""
+    sock = socket.socket(*address[:3])
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option, value in (("TCP_KEEPIDLE", 15), ("TCP_KEEPINTVL", 5), ("TCP_KEEPCNT", 3)):
+        if hasattr(socket, option):
+            sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
+    return sock
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return f"its certificate is not trusted ({error.certificate_error})"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        plain = isinstance(error.os_error, ConnectionError) and error.errno
+        return os.strerror(plain).lower() if plain else str(error.os_error)
+    if isinstance(error, aiohttp.ClientPayloadError):
+        return "the connection broke"
+    return str(error) or type(error).__name__

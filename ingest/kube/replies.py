@@ -1,0 +1,127 @@
+"""Decodes, and thereby redacts, what the API server sends: list pages, watch frames and errors."""
+
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from kubewake.model.errors import ServiceError
+from kubewake.model.kinds import Kind
+from kubewake.model.objects.meta import KubeObject, Metadata
+from kubewake.model.observation import BadRecord, decode_object
+
+T = TypeVar("T")
+
+UNREADABLE = "UNREADABLE"
+_UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class ApiError(ServiceError):
+    """The API server answered with an error, as an HTTP status or in the middle of a watch."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(f"the API server answered {code}: {message[:500]}")
+        self.code = code
+
+
+class Frame(msgspec.Struct, Generic[T], gc=False):
+    """ADDED, MODIFIED, DELETED or BOOKMARK; or UNREADABLE, whose object holds no more than a name and a version."""
+
+    type: str
+    object: T
+
+
+class Page(NamedTuple):
+    items: list[KubeObject]
+    unreadable: list[KubeObject]
+    resource_version: str
+    continuation: str
+
+
+class _ListMetadata(msgspec.Struct):
+    resource_version: str = msgspec.field(name="resourceVersion", default="")
+    continuation: str = msgspec.field(name="continue", default="")
+
+
+class _List(msgspec.Struct, Generic[T]):
+    metadata: _ListMetadata
+    items: list[T] | None = None
+
+
+class _Status(msgspec.Struct):
+    code: int = 500
+    message: str = ""
+
+
+class _Name(msgspec.Struct, rename="camel"):
+    name: str | None = None
+    namespace: str | None = None
+    resource_version: str | None = None
+
+
+class _Named(msgspec.Struct):
+    metadata: _Name = msgspec.field(default_factory=_Name)
+
+
+@cache
+def _decoder(envelope: Any, shape: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(envelope[shape])
+
+
+def api_error(body: bytes | Raw, code: int | None = None) -> ApiError:
+    try:
+        status = msgspec.json.decode(body, type=_Status)
+    except _UNDECODABLE:  # a proxy's page, or the plain text of a 404
+        status = _Status(message=" ".join(bytes(body)[:200].decode(errors="replace").split()))
+    return ApiError(code or status.code, status.message)
+
+
+def decode_page(kind: Kind, body: bytes) -> Page:
+    unreadable = []
+    try:
+        page = _decoder(_List, kind.shape).decode(body)
+        items = page.items or []
+    except _UNDECODABLE:
+        page, items = _decode_envelope(_List, body), []
+        for item in page.items or ():
+            try:
+                items.append(decode_object(kind, item))
+            except BadRecord:
+                unreadable.append(_name_only(item))
+    return Page(items, unreadable, page.metadata.resource_version, page.metadata.continuation)
+
+
+def decode_frames(kind: Kind, lines: bytes) -> tuple[list[Frame[KubeObject]], ApiError | None]:
+    """The frames in these whole lines, up to the error that ends the watch, if there is one."""
+    try:
+        frames: list[Frame[KubeObject]] = _decoder(Frame, kind.shape).decode_lines(lines)
+        if not frames or frames[-1].type != "ERROR":
+            return frames, None
+    except _UNDECODABLE:
+        pass  # one odd frame must not cost the others
+    frames = []
+    for line in filter(bytes.strip, lines.split(b"\n")):
+        frame = _decode_envelope(Frame, line)
+        if frame.type == "ERROR":
+            return frames, api_error(frame.object)
+        try:
+            frames.append(Frame(frame.type, decode_object(kind, frame.object)))
+        except BadRecord:
+            frames.append(Frame("BOOKMARK" if frame.type == "BOOKMARK" else UNREADABLE, _name_only(frame.object)))
+    return frames, None
+
+
+def _decode_envelope(envelope: Any, data: bytes) -> Any:
+    try:
+        return _decoder(envelope, Raw).decode(data)
+    except _UNDECODABLE as error:
+        raise ServiceError(f"the server's reply is not that of a Kubernetes API server: {error}") from None
+
+
+def _name_only(data: Raw) -> KubeObject:
+    try:
+        meta = msgspec.json.decode(data, type=_Named).metadata
+    except _UNDECODABLE:
+        return KubeObject()
+    return KubeObject(metadata=Metadata(meta.name, namespace=meta.namespace, resource_version=meta.resource_version))

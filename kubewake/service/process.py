@@ -1,0 +1,77 @@
+"""What every long-running command shares: logs, signals, probes, and tasks that end together."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+import structlog
+from prometheus_client import disable_created_metrics
+
+from kubewake.service.health import Check, health_server
+from kubewake.service.logs import configure_logs
+
+log = structlog.get_logger()
+
+Work = Coroutine[Any, Any, None]
+
+
+class Service:
+    """The running process. It is ready from the call of `run` until a signal, while none of its `checks` complains."""
+
+    def __init__(self) -> None:
+        self.address = ""
+        self.stopping = asyncio.Event()
+        self.running = False
+        self.checks: dict[str, Check] = {"process": self._phase}
+
+    def _phase(self) -> str | None:
+        if self.stopping.is_set():
+            return "stopping"
+        return None if self.running else "starting"
+
+    async def run(self, *work: Work) -> None:
+        """Runs these until a signal comes or one of them ends, cancels the rest, and raises the first failure."""
+        self.running = True
+        log.info("started", listen=self.address)
+        await until_one_ends(self._signalled(), *work)
+
+    async def _signalled(self) -> None:
+        await self.stopping.wait()
+        log.info("stopping")
+
+
+async def until_one_ends(*work: Work) -> None:
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
+
+
+def serve(main: Callable[[Service], Awaitable[None]], *, listen: str, log_level: str) -> None:
+    """`main` checks what it needs, calls `Service.run`, and then finishes what is in flight."""
+    configure_logs(log_level)
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+    asyncio.run(_serve(main, listen))
+
+
+async def _serve(main: Callable[[Service], Awaitable[None]], listen: str) -> None:
+    service = Service()
+    async with health_server(listen, service.checks) as service.address:
+        task = asyncio.ensure_future(main(service))
+
+        def stop() -> None:
+            if not service.running:
+                task.cancel()  # nothing is in flight yet
+            service.stopping.set()
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+        with suppress(asyncio.CancelledError):
+            await task
