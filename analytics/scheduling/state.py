@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from kubewake.model.footprint import Footprint
+from kubewake.model.footprint import Footprint, footprint
 
 Object = Mapping[str, Any]
 """A Kubernetes object, as decoded JSON."""
@@ -21,6 +21,13 @@ class Neighbour(NamedTuple):
     labels: Mapping[str, str]
     footprint: Footprint
     terminating: bool = False
+
+    @classmethod
+    def of(cls, pod: Object) -> "Neighbour":
+        metadata, spec = pod["metadata"], pod["spec"]
+        identity = metadata["namespace"], metadata["name"], metadata["uid"]
+        terminating = bool(metadata.get("deletionTimestamp"))
+        return cls(*identity, spec.get("nodeName"), metadata.get("labels") or {}, footprint(spec), terminating)
 
 
 class Departed(NamedTuple):

@@ -80,6 +80,7 @@ def pod_affinity(trial: Trial) -> Refusals:
     domains = [{trial.domain(host, term.topology_key) for host in hosts} - {None} for term in terms]
     # The first of a group of pods that want each other may go anywhere, or none of them would ever start.
     is_first = not any(domains) and matches_itself(trial, terms)
+    anywhere = is_first or trial.state.pods is None
     for term, occupied in zip(terms, domains, strict=True):
         key = term.topology_key
         unlabelled = Refusal("pod_affinity", f"no {key} label for pod affinity", key, lasting=True)
@@ -87,7 +88,7 @@ def pod_affinity(trial: Trial) -> Refusals:
         for node in trial.index.nodes.values():
             if key not in node.labels:
                 yield node.name, unlabelled
-            elif not is_first and node.labels[key] not in occupied:
+            elif not anywhere and node.labels[key] not in occupied:
                 yield node.name, apart
 
 

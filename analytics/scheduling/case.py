@@ -1,0 +1,123 @@
+"""What a diagnosis works from, and what each family of causes hands back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, Literal
+
+from kubewake.analytics.messages import parse_scheduling
+from kubewake.analytics.scheduling.replay import run_filters
+from kubewake.analytics.scheduling.selectors import dig
+from kubewake.analytics.scheduling.state import ClusterState, Object, PodContext
+from kubewake.analytics.scheduling.trial import Refusal, Trial
+from kubewake.analytics.wording import kubectl, listing, step
+
+Outlook = Literal["transient", "blocked", "depends"]
+
+SHORTAGES = frozenset(["insufficient_resource", "too_many_pods"])
+MOST_NAMES = 10  # in any list inside evidence
+_EDITABLE = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "CronJob")
+_LONGEST_MESSAGE = 1024
+
+
+@dataclass(frozen=True)
+class Verdict:
+    cause: str
+    outlook: Outlook
+    summary: str
+    fix: list[str]
+    evidence: dict[str, Any] = field(default_factory=dict)
+    nodes: Sequence[str] = ()  # those that came closest to taking the pod
+    node: str | None = None
+    new_node_may_help: bool = False
+
+
+class Case(Trial):
+    """A trial that has been run, with the rest of what is known about the pod."""
+
+    def __init__(self, pod: Object, state: ClusterState, context: PodContext) -> None:
+        super().__init__(pod, state)
+        self.context = context
+        self.replay = run_filters(self)
+
+    @cached_property
+    def message(self) -> str:
+        """The scheduler's last word on the pod. The condition comes first: an Event series can carry stale text."""
+        for condition in dig(self.pod, "status", "conditions") or ():
+            if condition.get("type") == "PodScheduled" and condition.get("message"):
+                return str(condition["message"])
+        failures = [
+            notice.message
+            for notice in self.context.notices
+            if notice.reason == "FailedScheduling" and "karpenter" not in notice.source
+        ]
+        return failures[-1] if failures else ""
+
+    @property
+    def quoted_message(self) -> str:
+        return self.message.partition(" preemption: ")[0][:_LONGEST_MESSAGE].rstrip(" .,")
+
+    @cached_property
+    def reported(self) -> dict[str, int | None]:
+        """The causes in the scheduler's message, with their node counts."""
+        return dict(parse_scheduling(self.message).causes) if self.message else {}
+
+    @cached_property
+    def sees_all_pods(self) -> bool:
+        # Every real cluster has other pods, so data with none is an excerpt.
+        return self.state.all_namespaces and any(pod.uid != self.uid for pod in self.state.pods or ())
+
+    def clear_of(self, *reasons: str) -> list[str]:
+        """The nodes that have no lasting refusal for these reasons."""
+        return [
+            node
+            for node, against in self.replay.refusals.items()
+            if not any(each.lasting and each.reason in reasons for each in against)
+        ]
+
+    @cached_property
+    def eligible(self) -> list[str]:
+        """The nodes that could take the pod with no change to it or to their labels, taints and size."""
+        return [node for node, against in self.replay.refusals.items() if not any(each.lasting for each in against)]
+
+    def reasons(self, node: str) -> set[str]:
+        return {each.reason for each in self.replay.refusals[node]}
+
+    def refusals(self, nodes: Iterable[str], *reasons: str) -> list[Refusal]:
+        """The distinct refusals of these nodes, for these reasons or for any."""
+        found = (each for node in nodes for each in self.replay.refusals[node])
+        return [each for each in dict.fromkeys(found) if not reasons or each.reason in reasons]
+
+    def obstacles(self, node: str, *besides: str) -> str:
+        return listing(each.detail for each in self.replay.refusals[node] if each.reason not in besides)
+
+    def age(self, holder: Object) -> timedelta | None:
+        try:
+            return self.state.at - datetime.fromisoformat(dig(holder, "metadata", "creationTimestamp"))
+        except (TypeError, ValueError):
+            return None
+
+    @property
+    def editable(self) -> str | None:
+        """The workload whose template makes this pod, as kubectl names it, if a change there replaces the pod."""
+        kind, name = self.context.workload or ("", "")
+        return f"{kind.lower()}/{name}" if kind in _EDITABLE else None
+
+    def change(self, advice: str) -> str:
+        """A fix that changes the pod's spec, which a pod that exists does not allow."""
+        if self.editable:
+            return step(advice, kubectl(self.namespace, "edit", self.editable))
+        kind = self.context.workload[0] if self.context.workload else "Pod"
+        return f"{advice}, then create the {'pod' if kind == 'Pod' else kind} again"
+
+    def describe(self, advice: str) -> str:
+        return step(advice, kubectl(self.namespace, "describe", f"pod/{self.name}"))
+
+
+def only(nodes: Sequence[str]) -> str | None:
+    return nodes[0] if len(nodes) == 1 else None
+
+
+def agree(subjects: Sequence[object], singular: str, plural: str) -> str:
+    return singular if len(subjects) == 1 else plural

@@ -1,0 +1,141 @@
+"""Causes in a pod's requests: too large for any node, or only for what is free now."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from kubewake.analytics.scheduling.case import SHORTAGES, Case, Outlook, Verdict, agree, only
+from kubewake.analytics.scheduling.causes.claims import pinned_by
+from kubewake.analytics.scheduling.causes.labels import nearest
+from kubewake.analytics.scheduling.causes.nodes import inspect, others_out
+from kubewake.analytics.scheduling.selectors import dig
+from kubewake.analytics.wording import count, listing
+from kubewake.model.quantities import Resources, format_amount
+
+_DRIVER_START = timedelta(minutes=15)  # a GPU node installs its driver after it joins, and only then offers devices
+_BUILT_IN = ("cpu", "memory", "ephemeral-storage", "pods")
+
+
+def never_fits(case: Case) -> Verdict | None:
+    allowed = case.clear_of("node_selector", "volume_node_conflict")
+    open_to_it = case.clear_of("node_selector", "volume_node_conflict", "taint")
+    large_enough = case.clear_of("node_selector", "volume_node_conflict", "insufficient_resource")
+    nodes = open_to_it or allowed
+    if not set(nodes).isdisjoint(large_enough):
+        return None
+    largest = min(nodes, key=lambda node: _gap(case, _size(case, node)))
+    size = _size(case, largest)
+    lacking = _lacking(case, size)
+    if large_enough and not all(size.get(resource) for resource in lacking):
+        return None  # the devices that it wants are on tainted nodes, as is usual: it lacks a toleration
+    summary = f"It requests {amounts(lacking)}, more than any node that it may use has in all."
+    if all(size.get(resource) for resource in lacking):
+        fix = [case.change(f"Request at most {amounts(size, lacking)}, less what DaemonSets take")]
+        summary += f" The {'largest' if len(nodes) > 1 else 'only one'}, {largest}, has {amounts(size, lacking)}."
+    else:
+        summary, fix = _not_offered(case, next(resource for resource in lacking if not size.get(resource)))
+    if elsewhere := case.clear_of("insufficient_resource"):
+        summary += f" {elsewhere[0]} is large enough, but refuses it: {case.obstacles(elsewhere[0], *SHORTAGES)}."
+    evidence = {"requests": shown(case.footprint.requests), "largest_node": largest, "allocatable": shown(size)}
+    fix.append(f"Or add a node with more than {amounts(lacking)}")
+    if starting := [node for node in nodes if _awaits_devices(case, node)]:
+        summary += f" The device plugin on {listing(starting)} may still be starting."
+        fix.insert(0, inspect(starting[0], "Check that the device plugin runs"))
+    outlook: Outlook = "depends" if starting else "blocked"
+    return Verdict("never_fits", outlook, summary + pinned_by(case), fix, evidence, nodes, only(nodes), True)
+
+
+def queued(case: Case) -> Verdict | None:
+    nodes = [node for node in case.eligible if case.reasons(node) <= SHORTAGES]
+    if not nodes:
+        return None
+    closest = min(nodes, key=lambda node: _gap(case, free_on(case, node)))
+    summary = (
+        f"It is queued for room: the {count(len(nodes), 'node')} that could take it "
+        f"{agree(nodes, 'is', 'are')} full. {shortage(case, closest)}{pinned_by(case)}{others_out(case, nodes)}"
+    )
+    if nominated := dig(case.pod, "status", "nominatedNodeName"):
+        summary += f" The scheduler is preempting pods on {nominated} to make room."
+    fix = [f"Wait for pods on {listing(nodes)} to finish, or add a node", *smaller_request(case, closest)]
+    evidence = {"requests": shown(case.footprint.requests), **room(case, closest)}
+    return Verdict("insufficient_resources", "transient", summary, fix, evidence, nodes, only(nodes))
+
+
+def free_on(case: Case, node: str) -> Resources:
+    used = case.requested[node]
+    return {resource: max(0, amount - used.get(resource, 0)) for resource, amount in _size(case, node).items()}
+
+
+def shortage(case: Case, node: str) -> str:
+    """Sentences on what a full node lacks, and which pods hold it."""
+    free = free_on(case, node)
+    lacking = _lacking(case, free)
+    if not lacking:
+        return f"{node} runs its limit of {count(_size(case, node).get('pods', 0), 'pod')}."
+    resource = next(iter(lacking))
+    holders = sorted(case.others_on(node), key=lambda pod: -pod.footprint.requests.get(resource, 0))
+    largest = [
+        f"{pod.namespace}/{pod.name} ({format_amount(resource, amount)})"
+        for pod in holders[:2]
+        if (amount := pod.footprint.requests.get(resource))
+    ]
+    held = f" The largest {resource} {agree(largest, 'request there is', 'requests there are')} {listing(largest)}."
+    return f"It needs {amounts(lacking)}, and {node} has {amounts(free, lacking)} free.{held if largest else ''}"
+
+
+def smaller_request(case: Case, node: str) -> list[str]:
+    """The fix that fits the pod into what is free, if anything is."""
+    free = free_on(case, node)
+    lacking = _lacking(case, free)
+    if "too_many_pods" in case.reasons(node) or not lacking or not all(free.get(resource) for resource in lacking):
+        return []
+    return [case.change(f"Or request at most {amounts(free, lacking)}, which {node} has free")]
+
+
+def room(case: Case, node: str) -> dict[str, Any]:
+    free = free_on(case, node)
+    return {"closest_node": node, "free": shown({name: free.get(name, 0) for name in case.footprint.requests})}
+
+
+def amounts(resources: Resources, names: Sequence[str] | Resources | None = None) -> str:
+    return listing(f"{format_amount(name, resources.get(name, 0))} {name}" for name in names or resources)
+
+
+def shown(resources: Resources) -> dict[str, str]:
+    return {name: format_amount(name, amount) for name, amount in resources.items()}
+
+
+def _size(case: Case, node: str) -> Resources:
+    return case.index.nodes[node].allocatable or {}
+
+
+def _lacking(case: Case, supply: Resources) -> Resources:
+    return {name: amount for name, amount in case.footprint.requests.items() if amount > supply.get(name, 0)}
+
+
+def _gap(case: Case, supply: Resources) -> float:
+    return sum(1 - supply.get(name, 0) / amount for name, amount in _lacking(case, supply).items())
+
+
+def _not_offered(case: Case, resource: str) -> tuple[str, list[str]]:
+    summary = f"It requests {amounts(case.footprint.requests, [resource])}, which no node that it may use offers."
+    offered = {name for node in case.index.nodes.values() for name in node.allocatable or ()}
+    if resource not in offered and (meant := nearest(resource, offered)):
+        return f"{summary} Nodes offer {meant}.", [case.change(f"If {meant} was meant, request that")]
+    if resource not in offered:
+        return summary, [f"Install the device plugin or driver that offers {resource}, or drop the request"]
+    return summary, [case.change(f"Select nodes that offer {resource}")]
+
+
+def _awaits_devices(case: Case, node: str) -> bool:
+    """Whether all that the node lacks is devices, and there is a sign that it will offer them."""
+    size, known = _size(case, node), case.index.nodes[node]
+    lacking = _lacking(case, size)
+    if any(resource in _BUILT_IN or resource.startswith("hugepages-") or size.get(resource) for resource in lacking):
+        return False
+    if all(resource in size for resource in lacking):
+        return True  # the kubelet lists devices as 0 while their plugin restarts
+    age = case.age(known.object)
+    has_accelerator = any(mark in f"{key}={value}" for key, value in known.labels.items() for mark in ("gpu", "accel"))
+    is_new = age is not None and age < _DRIVER_START and has_accelerator and not any("/" in name for name in size)
+    return is_new or "node_condition" in case.reasons(node)
