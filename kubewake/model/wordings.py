@@ -145,8 +145,8 @@ WORDINGS: tuple[tuple[str, str], ...] = (
 )
 
 
-def scheduling_macros() -> list[str]:
-    """Statements that define the macros behind the `scheduling_failures` view. Run them before the views."""
+def cause_macro() -> str:
+    """SQL that defines `scheduling_cause(clause)`, and the private macros that cut a message into clauses."""
     wordings = " ".join(f"when {_matches('clause', pattern)} then '{cause}'" for cause, pattern in WORDINGS)
     grammars = " ".join(
         f"when {_matches('text', header)} then {_rewritten(_after('text', header), rewrites)}"
@@ -163,7 +163,7 @@ def scheduling_macros() -> list[str]:
         "_scheduling_wording(clause)": f"case {wordings} end",
         "scheduling_cause(clause)": "coalesce(_scheduling_wording(clause), 'other')",
     }
-    return [f"create or replace macro {signature} as {body}" for signature, body in macros.items()]
+    return ";\n".join(f"create macro {signature} as {body}" for signature, body in macros.items())
 
 
 def _literal(text: str) -> str:
