@@ -60,8 +60,10 @@ def parse_scheduling(text: str) -> SchedulingMessage:
 
 
 def resource_in(reason: str) -> str | None:
-    """The resource that an `insufficient_resource` clause names."""
-    return (match[1] or match[2]).rstrip(". ") if (match := search(_RESOURCE, reason)) else None
+    """The resource that an `insufficient_resource` clause names, unless it was cut inside a well-known name."""
+    match = search(_RESOURCE, reason)
+    name = (match[1] or match[2]).rstrip(". ") if match else ""
+    return None if any(whole[:-1].startswith(name) for whole in ("cpu", "memory", "ephemeral-storage")) else name
 
 
 def _clauses(text: str) -> tuple[Clause, ...]:

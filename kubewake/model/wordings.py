@@ -60,7 +60,9 @@ TRIM: Rewrites = ((COUNT, ""), (r"\.[, \"'].*", ""), ("^ |[., \u2026]{1,8}$", ""
 """From a line to its bare reason. Whatever follows the full stop was added by a post-filter plugin or by the paste."""
 
 CUT_SHORT = (
-    rf"^ ?[0-9]* ?(?:node\(s\)[^.]*|{_any_start_of('node(s)', 'Insufficient  ', 'Too many pods', 'pod has unbound')})$"
+    r"^ ?[0-9]{0,9} ?(?:node\(s\)(?:[^.]|\.[a-z])*"
+    rf"|{_any_start_of('node(s)', 'Insufficient cpu', 'Too many pods', 'pod has unbound')})$"
+    r"|\{[^{}]{0,400}$"
     "|[^. ] ?(?:\\.\\.\\.|\u2026)$"
 )
 """A last line that matches this and no wording was cut off. It is dropped, since `other` would be a wrong answer."""
@@ -88,7 +90,7 @@ WORDINGS: tuple[tuple[str, str], ...] = (
         r"|pod with pgName|optimistic rejection in PostFilter|is unschedulable even after PostFilter",
     ),
     ("no_nodes", r"no nodes available to schedule pods"),
-    ("too_many_pods", r"^insufficient pods?\b|too many pods|pod number exceeded"),
+    ("too_many_pods", r"^insufficient (?:po|pods?)\.?(?:$|[ ,])|too many pods|pod number exceeded"),
     (
         "insufficient_resource",
         r"(?:^|predicates failed:? )insufficient [a-z0-9]|didn't have enough resources?: |resource fit failed",
@@ -100,7 +102,8 @@ WORDINGS: tuple[tuple[str, str], ...] = (
         r"|were not ready|were out of disk|had (?:disk|memory|pid) pressure|had unavailable network"
         rf"|had unknown condition|{_TAINT}(?:not-rea|unreac|[a-z]{{1,30}}-pres|network-un)",
     ),
-    ("taint", r"^PodToleratesNodeTaints\b|had (?:untolerated )?taint"),
+    # A key cut short counts only once it can no longer be one of `node.kubernetes.io/`.
+    ("taint", r"^PodToleratesNodeTaints\b|had (?:untolerated )?taint(?:$|s|\(| \{?(?:[^ ]{0,320}[:,}]|[^n{]|node-))"),
     (
         "node_selector",
         r"^(?:MatchNodeSelector|HostName)\b|pod affinity terms conflict|didn't satisfy plugin\(s\) \[NodeAffinity\]"
