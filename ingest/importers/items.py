@@ -1,0 +1,57 @@
+"""What the readers find in a file."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from kubewake.model.kinds import Kind
+from kubewake.model.objects.meta import KubeObject
+
+Form = Literal["watch", "list", "object", "table", "exporter", "audit"]
+"""How an object was saved. This decides how it is dated, and is the `source` of the marks that vouch for it."""
+
+
+class Found(msgspec.Struct, gc=False):
+    """One redacted version of an object."""
+
+    line: int
+    form: Form
+    kind: Kind
+    object: KubeObject
+    change: str | None = None  # ADDED, MODIFIED or DELETED, where the file says
+    at: datetime | None = None  # when it was written down, where the file says
+    cluster: str | None = None
+
+
+class Fault(NamedTuple):
+    """A record that could not be read."""
+
+    line: int
+    cause: str
+
+
+class Skipped(NamedTuple):
+    """A sound record of a sort that kubewake does not keep."""
+
+    what: str
+
+
+class Notice(NamedTuple):
+    """Something that we assumed, or that the user should do."""
+
+    text: str
+
+
+Item = Found | Fault | Skipped | Notice
+
+FOREIGN = Skipped("not Kubernetes data")
+UNFINISHED = Notice("it does not end with a newline; if it was cut off, its last record is incomplete")
+
+
+class Capture(NamedTuple):
+    """What a file may leave unsaid: a table has ages for times, and often no namespace."""
+
+    at: datetime
+    at_is_assumed: bool
+    namespace: str | None

@@ -1,0 +1,181 @@
+"""An import from start to end. Nothing reaches the lake until every path has been read."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from kubewake.ingest.importers.cursor import Cursor, clean_chunks
+from kubewake.ingest.importers.dump import Dump
+from kubewake.ingest.importers.items import FOREIGN, Capture, Fault, Found, Item, Notice, Skipped
+from kubewake.ingest.importers.limits import Unreadable
+from kubewake.ingest.importers.overlap import count_already_there
+from kubewake.ingest.importers.scan import may_hold_data, scan
+from kubewake.ingest.importers.sources import Source, size_of, sources
+from kubewake.ingest.importers.spool import Spool
+from kubewake.ingest.importers.summary import ImportSummary
+from kubewake.lake.store import Store
+from kubewake.lake.writer import Batch
+from kubewake.model.errors import InputError
+from kubewake.model.marks import Mark
+from kubewake.model.observation import DEFAULT_CLUSTER, BadRecord, check_cluster_name
+from kubewake.model.times import parse_time, rfc3339
+
+Progress = Callable[[int, int | None], None]
+"""Called with the bytes read so far, and the total if it is known."""
+
+_WHAT_TO_SAVE = "save `kubectl get pods,nodes,events -A -o json`"
+_TOP_LINES = 3
+_FAULTS_BEFORE_GIVING_UP = 1000
+
+
+def import_paths(
+    paths: Iterable[str | os.PathLike[str]],
+    store: Store,
+    *,
+    cluster: str | None = None,
+    namespace: str | None = None,
+    captured_at: datetime | None = None,
+    strict: bool = False,
+    progress: Progress | None = None,
+) -> ImportSummary:
+    """Stores what the files, folders and archives hold; `-` is standard input. The caller then settles the lake.
+
+    With no `cluster`, an exporter's own label names it. `namespace` is for records that name none. Raises InputError,
+    and stores nothing, if there is nothing to store or if `strict` meets a bad record.
+    """
+    names = [os.fspath(path) for path in paths]
+    sizes = [size_of(name) for name in names]
+    total, done = None if None in sizes else sum(filter(None, sizes)), 0
+
+    def advance(size: int) -> None:
+        nonlocal done
+        done += size
+        if progress:
+            progress(done, total)
+
+    summary, marks = ImportSummary(), list[Mark]()
+    cluster = None if cluster is None else check_cluster_name(cluster)
+    reader = _Reader(summary, cluster, namespace, captured_at and _plausible(captured_at), strict)
+    with closing(Spool(store)) as spool:
+        for name in names:
+            marks += reader.read_dump(sources(name, advance), Dump(spool))
+        if not marks:
+            raise InputError(_why_nothing(names, summary))
+        summary.already_there = count_already_there(store, spool)
+        spool.publish()
+    batch = Batch()
+    for mark in marks:
+        batch.add(mark)
+    batch.write(store)
+    summary.clusters = sorted({mark.cluster for mark in marks})
+    summary.since, summary.until = min(mark.since for mark in marks), max(mark.until for mark in marks)
+    return summary
+
+
+def _plausible(captured_at: datetime) -> datetime:
+    time = parse_time(captured_at)
+    if not 2014 <= time.year < 2100:
+        raise InputError(f"--captured-at {rfc3339(time)} cannot be when a cluster was dumped")
+    return time
+
+
+def _why_nothing(names: list[str], summary: ImportSummary) -> str:
+    if summary.problems:
+        return summary.problems[0]
+    place = names[0] if len(names) == 1 else "these paths"
+    if summary.skipped:
+        held = ", ".join(what for what, _ in summary.skipped.most_common(3))
+        return f"nothing in {place} is of a kind that kubewake records (found: {held}); {_WHAT_TO_SAVE}"
+    return summary.notices[0] if summary.notices else f"no Kubernetes objects or Events in {place}; {_WHAT_TO_SAVE}"
+
+
+@dataclass
+class _Reader:
+    summary: ImportSummary
+    cluster: str | None
+    namespace: str | None
+    captured_at: datetime | None
+    strict: bool
+
+    def read_dump(self, files: Iterator[Source], dump: Dump) -> list[Mark]:
+        useful = [(source.modified, source.name) for source in files if self._read_file(source, dump)]
+        if not useful:
+            return []
+        (modified, name), newest = max(useful), dump.newest()
+        if not self.captured_at and dump.needs_a_time():
+            self.summary.add_notice(f"{name} has no timestamps, so its time is taken as {rfc3339(modified)}")
+        if self.captured_at and newest and newest - self.captured_at > timedelta(minutes=1):
+            self.summary.add_notice(f"{name} runs until {rfc3339(newest)}, which is later than --captured-at")
+        return dump.finish(max(filter(None, [self.captured_at, newest]), default=modified))
+
+    def _read_file(self, source: Source, dump: Dump) -> bool:
+        """Returns whether the file held Kubernetes data."""
+        summary, recognised, foreign = self.summary, False, 0
+        held: list[Fault] = []  # broken JSON in an unrelated file is none of our business
+        cursor = Cursor(clean_chunks(source.stream))
+        for item in self._items(source, cursor):
+            if isinstance(item, Found):
+                self._store(source, item, dump)
+            elif isinstance(item, Fault):
+                held.append(item)
+                if len(held) == _FAULTS_BEFORE_GIVING_UP:
+                    break
+                if not recognised:
+                    continue
+            elif item is FOREIGN:
+                foreign += 1
+                continue
+            elif isinstance(item, Skipped):
+                summary.skipped[item.what] += 1
+            elif isinstance(item, Notice):
+                summary.add_notice(f"{source.name}: {item.text}")
+            recognised = True
+            if held:
+                self._report_faults(source, held)
+
+        if held and (source.named or held[0].line <= _TOP_LINES):
+            self._report_faults(source, held)
+        elif source.named and not recognised and not cursor.failure:
+            empty = cursor.line == 1 and not cursor.position
+            cause = "it is empty" if empty else "no Kubernetes objects or Events in it"
+            self._report(f"{source.name}: {cause}; {_WHAT_TO_SAVE}")
+        if cursor.failure:
+            self._report(f"{source.name}: {cursor.failure}")
+        if not recognised:
+            summary.files_passed_over += 1
+            return False
+        summary.files += 1
+        if foreign:
+            summary.skipped[FOREIGN.what] += foreign
+        return True
+
+    def _items(self, source: Source, cursor: Cursor) -> Iterator[Item]:
+        capture = Capture(self.captured_at or source.modified, not self.captured_at, self.namespace)
+        try:
+            if source.named or may_hold_data(cursor):
+                yield from scan(cursor, capture)
+        except Unreadable as error:
+            yield Fault(cursor.line, f"{error}; the rest of the file was not read")
+
+    def _store(self, source: Source, found: Found, dump: Dump) -> None:
+        meta = found.object.metadata
+        if not meta.namespace and found.kind.namespaced and found.kind.name != "Event":
+            meta.namespace = self.namespace or "default"
+        try:
+            dump.add(found, self.cluster or found.cluster or DEFAULT_CLUSTER)
+        except BadRecord as error:
+            self._report(f"{source.name}:{found.line}: {error}")
+        else:
+            self.summary.read[found.kind.name] += 1
+
+    def _report_faults(self, source: Source, faults: list[Fault]) -> None:
+        for fault in faults:
+            self._report(f"{source.name}:{fault.line}: {fault.cause}")
+        faults.clear()
+
+    def _report(self, problem: str) -> None:
+        if self.strict:
+            raise InputError(problem)
+        self.summary.add_problem(problem)

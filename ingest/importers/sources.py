@@ -1,0 +1,256 @@
+"""Paths to the plain files in them: folders are walked, and gzip, zstd, tar and zip are recognised and opened."""
+
+import gzip
+import io
+import lzma
+import os
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any
+
+import zstandard
+
+from kubewake.ingest.importers import limits
+from kubewake.ingest.importers.limits import Unreadable
+from kubewake.lake.layout import MARKER
+from kubewake.model.errors import InputError
+from kubewake.model.times import now
+
+STDIN = "-"
+_HEAD_BYTES = 512
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, tarfile.TarError, zipfile.BadZipFile)
+_UNSUPPORTED = {b"\xfd7zXZ\x00": "xz", b"BZh91AY": "bzip2", b"7z\xbc\xaf\x27\x1c": "7-Zip", b"Rar!\x1a": "RAR"}
+
+
+class Stream(io.RawIOBase):
+    """Bytes from any layer of wrapping. Every kind of damage surfaces as Unreadable."""
+
+    def __init__(self, read: Callable[[int], bytes], count: Callable[[int], None] = lambda size: None) -> None:
+        self._read, self._count, self._ahead = read, count, b""
+
+    def peek(self, size: int) -> bytes:
+        while len(self._ahead) < size and (more := self._fetch(size - len(self._ahead))):
+            self._ahead += more
+        return self._ahead[:size]
+
+    def read(self, size: int = -1, /) -> bytes:
+        if not self._ahead:
+            return self._fetch(size)
+        data, self._ahead = self._ahead[:size], self._ahead[size:]
+        return data
+
+    def _fetch(self, size: int) -> bytes:
+        with _damage_reported():
+            data = self._read(size)
+        self._count(len(data))
+        return data
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    modified: datetime
+    stream: Stream
+    named: bool  # by the user, as against found in a folder or an archive
+
+
+def size_of(path: str) -> int | None:
+    """The bytes that reading this path will take, where that is known. Raises InputError if it is not there."""
+    if path == STDIN:
+        return None
+    try:
+        if Path(path).is_dir():
+            return sum(file.stat().st_size for file in _files_below(Path(path)))
+        return Path(path).stat().st_size or None
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from None
+
+
+def sources(path: str, advance: Callable[[int], None]) -> Iterator[Source]:
+    """Each source must be read before the next is asked for. `advance` is told of the bytes taken from the path."""
+    if path == STDIN:
+        yield from _Unwrapper(advance).open("stdin", sys.stdin.buffer, named=True)
+        return
+    named = not Path(path).is_dir()
+    for file in [Path(path)] if named else _files_below(Path(path)):
+        with ExitStack() as stack:
+            try:
+                opened = stack.enter_context(file.open("rb"))
+            except OSError as error:
+                if named:
+                    raise InputError(f"cannot read {file}: {error.strerror}") from None
+                yield _failed(str(file), Unreadable(error.strerror), named)
+            else:
+                yield from _Unwrapper(advance).open(str(file), opened, named)
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        if MARKER in names:  # `kubewake import .` has its own lake below it
+            folders.clear()
+            continue
+        folders[:] = sorted(set(folders) - {".git"})
+        # A pipe or a device could block for ever.
+        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
+
+
+class _Unwrapper:
+    """Opens one file, and keeps count of how far it expands."""
+
+    def __init__(self, advance: Callable[[int], None]) -> None:
+        self._advance = advance
+        self._packed = self._unpacked = 0
+
+    def open(self, name: str, file: IO[bytes], named: bool) -> Iterator[Source]:
+        seekable = file.seekable()
+        modified = _time(os.fstat(file.fileno()).st_mtime) if seekable and name != "stdin" else now()
+        source = Source(name, modified, Stream(file.read, self._count_packed), named)
+        yield from self._unwrap(source, 0, file if seekable else None)
+
+    def _count_packed(self, size: int) -> None:
+        self._packed += size
+        self._advance(size)
+
+    def _count_unpacked(self, size: int) -> None:
+        self._unpacked += size
+        if self._exploded():
+            raise Unreadable(f"it expands more than {limits.EXPANSION} times, which no real dump does")
+
+    def _exploded(self) -> bool:
+        return self._unpacked > max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION * self._packed)
+
+    def _unwrap(self, source: Source, depth: int, file: IO[bytes] | None = None) -> Iterator[Source]:
+        try:
+            with _damage_reported():
+                contents = self._contents(source, file)
+                if contents is None:
+                    yield source
+                    return
+                if depth == limits.WRAPPINGS:
+                    raise Unreadable(f"it is packed more than {limits.WRAPPINGS} layers deep")
+                for inner in contents:
+                    yield from self._unwrap(inner, depth + 1)
+                    if self._exploded():
+                        return
+        except Unreadable as error:
+            yield _failed(source.name, error, source.named)
+
+    def _contents(self, source: Source, file: IO[bytes] | None) -> Iterator[Source] | None:
+        stream: Any = source.stream
+        head = stream.peek(_HEAD_BYTES)
+        if head.startswith(b"\x1f\x8b"):
+            # Unlike `read`, `read1` hands over all that came before a cut.
+            return iter([replace(source, stream=Stream(gzip.GzipFile(fileobj=stream).read1, self._count_unpacked))])
+        if head.startswith(b"\x28\xb5\x2f\xfd") or head[1:4] == b"\x2a\x4d\x18":
+            return iter([replace(source, stream=Stream(_ZstdFrames(stream).read, self._count_unpacked))])
+        if head.startswith(b"PK\x03\x04"):
+            return self._zip_members(source, file)
+        if head[257:263] in (b"ustar\x00", b"ustar "):
+            return self._tar_members(source)
+        for magic, name in _UNSUPPORTED.items():
+            if head.startswith(magic):
+                raise Unreadable(f"it is packed with {name}; unpack it first")
+        return None
+
+    def _tar_members(self, source: Source) -> Iterator[Source]:
+        with tarfile.open(fileobj=source.stream, mode="r|", tarinfo=_SmallHeader) as archive:
+            for member in archive:
+                # A sparse member can claim any size, and holds no dump.
+                if member.isfile() and not member.issparse() and (file := archive.extractfile(member)):
+                    yield Source(f"{source.name}/{member.name}", _time(member.mtime), Stream(file.read), named=False)
+
+    def _zip_members(self, source: Source, file: IO[bytes] | None) -> Iterator[Source]:
+        with ExitStack() as stack:
+            on_disk = file is not None
+            if file is None:  # a zip's index is at its end
+                file = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(source.stream, file)
+            with _damage_reported(ValueError, NotImplementedError):
+                archive = stack.enter_context(zipfile.ZipFile(file))
+            if on_disk:
+                self._packed = os.fstat(file.fileno()).st_size
+            for member in archive.infolist():
+                if member.filename.endswith("/"):
+                    continue
+                name = f"{source.name}/{member.filename}"
+                if member.flag_bits & 1:
+                    yield _failed(name, Unreadable("it is encrypted; unpack it first"), named=False)
+                    continue
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    yield _failed(name, Unreadable("it is packed by a rare method; unpack it first"), named=False)
+                    continue
+                with _damage_reported(ValueError, NotImplementedError):
+                    opened = archive.open(member)
+                with opened:
+                    # A zip's own times have no zone, so the archive's time stands in.
+                    yield Source(name, source.modified, Stream(opened.read, self._count_unpacked), named=False)
+                self._advance(member.compress_size if on_disk else 0)
+
+
+class _SmallHeader(tarfile.TarInfo):
+    """tarfile reads a long name or a pax header into memory whole, whatever size it claims."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Any:
+        header = super().frombuf(buf, encoding, errors)
+        if header.size < 0 or (header.type in b"LKxgX" and header.size > 2**20):
+            raise Unreadable("it is damaged: a tar header has an impossible size")
+        return header
+
+
+class _ZstdFrames:
+    """zstandard's own reader takes a cut file for a whole one."""
+
+    _STEP = 1024  # a few bytes can stand for 128 KiB, so this bounds one step's output at about 32 MiB
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream, self._output = stream, io.BytesIO()
+        self._frame = zstandard.ZstdDecompressor().decompressobj()
+
+    def read(self, size: int) -> bytes:
+        while not (data := self._output.read(size)):
+            packed = self._frame.unused_data or self._stream.read(self._STEP)
+            if not packed:
+                if self._frame.eof:
+                    break
+                raise EOFError
+            if self._frame.eof:
+                self._frame = zstandard.ZstdDecompressor().decompressobj()
+            self._output = io.BytesIO(self._frame.decompress(packed))
+        return data
+
+
+@contextmanager
+def _damage_reported(*others: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except EOFError:
+        raise Unreadable("the compressed data is cut off") from None
+    except _DAMAGE + others as error:
+        raise Unreadable(f"it is damaged: {error}") from None
+
+
+def _failed(name: str, error: Unreadable, named: bool) -> Source:
+    """A source that fails when it is read, so that every fault takes one path."""
+
+    def read(size: int) -> bytes:
+        raise error
+
+    return Source(name, now(), Stream(read), named)
+
+
+def _time(seconds: float) -> datetime:
+    """Reproducible archives zero their times."""
+    return datetime.fromtimestamp(int(seconds), UTC) if 10**9 < seconds < 4 * 10**9 else now().replace(microsecond=0)

@@ -1,0 +1,145 @@
+"""`kubewake import`, and the same import for commands that take files in place of a lake."""
+
+import csv
+import json
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from kubewake.cli.options import DEFAULT_LAKE, Format, FormatOption, LakeOption
+from kubewake.model.text import printable, spreadsheet_cell
+from kubewake.model.times import parse_time, rfc3339
+
+if TYPE_CHECKING:
+    from kubewake.ingest.importers import ImportSummary
+
+CapturedAtOption = Annotated[
+    str | None,
+    Option("--captured-at", metavar="TIME", help="When the files were saved. Ages such as 7m count back from it."),
+]
+_QUIET_SECONDS = 2
+_LOG_SECONDS = 15
+
+
+def import_files(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders or archives; - is standard input.")],
+    lake: LakeOption = DEFAULT_LAKE,
+    cluster: Annotated[
+        str | None,
+        Option(
+            "--cluster",
+            envvar="KUBEWAKE_CLUSTER",
+            metavar="NAME",
+            help="The name to store this cluster under. Default: an exporter's clusterName, or `default`.",
+        ),
+    ] = None,
+    namespace: Annotated[
+        str | None, Option("--namespace", "-n", metavar="NAME", help="The namespace of records that name none.")
+    ] = None,
+    captured_at: CapturedAtOption = None,
+    strict: Annotated[bool, Option("--strict", help="Stop at the first bad record, and store nothing.")] = False,
+    output: FormatOption = Format.table,
+) -> None:
+    """Load kubectl output, dumps, exporter archives and audit logs into a lake, which is made if need be.
+
+    Example: kubectl get pods,nodes,events -A -o json | kubewake import -
+    """
+    summary = _import(paths, lake, cluster, namespace, captured_at, strict)
+    if output is Format.json:
+        print(json.dumps(vars(summary), indent=2, default=rfc3339))
+    elif output is Format.csv:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(_csv_rows(summary))
+    else:
+        print(printable("\n".join(_sentences(summary))))
+
+
+def import_for_command(
+    paths: list[str],
+    lake: str,
+    *,
+    cluster: str | None = None,
+    namespace: str | None = None,
+    captured_at: str | None = None,
+) -> "ImportSummary":
+    """Makes, fills and settles a lake. All that it has to say goes to stderr."""
+    summary = _import(paths, lake, cluster, namespace, captured_at, strict=False)
+    print(printable("\n".join(_sentences(summary))), file=sys.stderr)
+    return summary
+
+
+def _import(
+    paths: list[str], lake: str, cluster: str | None, namespace: str | None, captured_at: str | None, strict: bool
+) -> "ImportSummary":
+    from kubewake.ingest.importers import import_paths
+    from kubewake.lake.create import create_lake
+    from kubewake.lake.upkeep import settle
+
+    at = None if captured_at is None else parse_time(captured_at)
+    store = create_lake(lake)
+    with _progress() as progress:
+        summary = import_paths(
+            paths, store, cluster=cluster, namespace=namespace, captured_at=at, strict=strict, progress=progress
+        )
+    untold = summary.bad_records - len(summary.problems)
+    more = [f"and {untold:,} more bad records"] if untold else []
+    for line in [*summary.problems, *more, *summary.notices, *settle(store).problems]:
+        print(f"kubewake: {printable(' '.join(line.splitlines()))}", file=sys.stderr)
+    return summary
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int | None], None]]:
+    """Silent for a short import. A terminal gets one line that is redrawn; a log gets a line now and then."""
+    terminal, due, shown = sys.stderr.isatty(), time.monotonic() + _QUIET_SECONDS, False
+
+    def show(done: int, total: int | None) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            due, shown = time.monotonic() + (0.2 if terminal else _LOG_SECONDS), True
+            share = f" of {total / 1e6:,.0f} MB ({min(done / total, 1):.0%})" if total else " MB"
+            print(f"Reading: {done / 1e6:,.0f}{share}", end="\r" if terminal else "\n", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if shown and terminal:
+            print("\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def _sentences(summary: "ImportSummary") -> Iterator[str]:
+    yield f"Read {_count(summary.read.total(), 'record')} from {_count(summary.files, 'file')}: {_tally(summary.read)}."
+    if summary.since and summary.until:
+        since, until = (rfc3339(each.replace(microsecond=0)) for each in (summary.since, summary.until))
+        span = f"at {until}" if since == until else f"from {since} to {until}"
+        noun = "cluster" if len(summary.clusters) == 1 else "clusters"
+        yield f"They show {noun} {', '.join(summary.clusters)} {span}."
+    if summary.already_there:
+        yield f"Already in the lake: {_count(summary.already_there, 'record')}."
+    if summary.skipped:
+        yield f"Skipped {_count(summary.skipped.total(), 'record')} of other sorts: {_tally(summary.skipped)}."
+    if summary.files_passed_over:
+        yield f"Passed over {_count(summary.files_passed_over, 'file')} with nothing to import."
+    if summary.bad_records:
+        yield f"Could not read {_count(summary.bad_records, 'record')}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _tally(counts: Counter[str]) -> str:
+    parts = [f"{name} {number:,}" for name, number in counts.most_common(14)]
+    return ", ".join(parts) + (" and others" if len(counts) > len(parts) else "")
+
+
+def _csv_rows(summary: "ImportSummary") -> Iterator[tuple[str, str, int | str]]:
+    yield "outcome", "kind", "records"
+    yield from (("read", kind, number) for kind, number in summary.read.most_common())
+    yield from (("skipped", spreadsheet_cell(what), number) for what, number in summary.skipped.most_common())
+    yield "already_there", "", summary.already_there
+    yield "bad", "", summary.bad_records
