@@ -184,16 +184,18 @@ def _died(pod: Object, status: Object, last: Object, *, loops: bool) -> Trouble:
     again = f" It has restarted {count(restarts, 'time')}." if restarts else ""
     arguments = [*([f"--container={name}"] if name else []), *(["--previous"] if loops else [])]
     logs = step("Read its last output", _kubectl(pod, "logs", *arguments))
+    hopeless = code in (126, 127) or dig(pod, "spec", "restartPolicy") == "Never"
     if last.get("reason") == "OOMKilled":
         limit = dig(_container(pod, name), "resources", "limits", "memory")
         how = f"at its memory limit of {limit}" if limit else "for lack of memory, though it has no limit of its own"
         advice = f"Raise the memory limit above {limit}, or use less" if limit else "Request the memory that it needs"
         summary = f"{_subject(name)} was OOM-killed {how}.{again}"
-        return Trouble("oom_killed", name, summary, [advice, logs], evidence | {"memory_limit": limit})
+        return Trouble("oom_killed", name, summary, [advice, logs], evidence | {"memory_limit": limit}, hopeless)
     meaning, advice = _EXIT_HINTS.get(-1 if code is None else code, ("", ""))
     exits = "keeps failing" if code is None else f"{'keeps exiting' if loops else 'exited'} with code {code}"
     summary = f"{_subject(name)} {exits}{f': {meaning}' if meaning else ''}.{again}"
-    return Trouble("crash_loop" if loops else "exited", name, summary, [*filter(None, [advice]), logs], evidence)
+    fix = [*filter(None, [advice]), logs]
+    return Trouble("crash_loop" if loops else "exited", name, summary, fix, evidence, hopeless)
 
 
 def _failed_image(notice: Notice) -> str | None:

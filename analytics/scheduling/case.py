@@ -1,5 +1,6 @@
 """What a diagnosis works from, and what each family of causes hands back."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -19,6 +20,7 @@ SHORTAGES = frozenset(["insufficient_resource", "too_many_pods"])
 MOST_NAMES = 10  # in any list inside evidence
 _EDITABLE = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "CronJob")
 _LONGEST_MESSAGE = 1024
+_POST_FILTER = re.compile(" preemption: | no new claims to deallocate")  # what follows names no cause
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Case(Trial):
 
     @property
     def quoted_message(self) -> str:
-        return self.message.partition(" preemption: ")[0][:_LONGEST_MESSAGE].rstrip(" .,")
+        return _POST_FILTER.split(self.message, maxsplit=1)[0][:_LONGEST_MESSAGE].rstrip(" .,")
 
     @cached_property
     def reported(self) -> dict[str, int | None]:

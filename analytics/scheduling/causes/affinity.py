@@ -31,7 +31,7 @@ def target_absent(case: Case) -> Verdict | None:
         summary = f"{_needs(case, terms)}. The match, {target}, is itself waiting for a node."
         fix = [step("Find out why that pod waits", kubectl(targets[0].namespace, "describe", f"pod/{targets[0].name}"))]
         return Verdict("affinity_target_pending", "depends", summary, fix, evidence | {"target": target})
-    if not (case.sees_all_pods or any(_fully_seen(case, term) for term in terms)):
+    if not all(_can_tell(case, term) for term in terms):
         summary = f"{_needs(case, terms)}. No known pod matches, but the data does not hold every pod that could."
         return Verdict("pod_affinity_unmet", "depends", summary, [find_target(case, terms)], evidence)
     return _missing(case, terms, evidence)
@@ -166,8 +166,11 @@ def _likeness(wanted: list[Requirement], labels: Mapping[str, str]) -> float:
     return sum(map(likeness, wanted)) / len(wanted)
 
 
-def _fully_seen(case: Case, term: Term) -> bool:
-    return term.namespace_selector is None and term.namespaces <= case.state.complete_namespaces
+def _can_tell(case: Case, term: Term) -> bool:
+    """Whether the data holds every pod that the term could match."""
+    if term.namespace_selector is None:
+        return case.sees_all_pods or term.namespaces <= case.state.complete_namespaces
+    return case.sees_all_pods and (not term.namespace_selector or case.state.namespace_labels is not None)
 
 
 def _selector(terms: list[Term]) -> str:

@@ -100,7 +100,7 @@ def _missing(case: Case, claim: Claim, fault: str) -> Verdict:
 
 
 def _unbound(case: Case, claim: Claim) -> Verdict:
-    storage_class = dig(claim.object, "spec", "storageClassName")
+    storage_class = claim.storage_class
     notice = _last_notice(case, claim)
     evidence = {"claim": claim.name, "storage_class": storage_class, "claim_event": notice and notice.message[:500]}
     summary = f'Its claim "{claim.name}" is not bound'

@@ -10,7 +10,7 @@ from kubewake.analytics.scheduling.causes.capacity import amounts
 from kubewake.analytics.scheduling.filters.affinity import affinity_terms
 from kubewake.analytics.scheduling.filters.nodes import selector_text
 from kubewake.analytics.scheduling.replay import other_scheduler
-from kubewake.analytics.wording import count, kubectl, listing, step
+from kubewake.analytics.wording import kubectl, listing, step
 
 # The first filters. Any cluster with several pools shows these, whatever is wrong with the pod.
 _SORTING = frozenset(["node_selector", "taint", "node_unschedulable", "node_condition"])
@@ -19,25 +19,25 @@ _ABOUT_PODS = SHORTAGES | {"host_port", "topology_spread", "pod_affinity", "pod_
 _ABOUT_VOLUMES = frozenset(["volume_unbound", "volume_node_conflict"])
 _ABSENT_CLAIM = re.compile(r'persistentvolumeclaim "[^"]+" (not found|is being deleted)')
 
-# A reason in the message: the cause that it supports, what it means, and what to do.
+# A reason in the message: the cause that it supports, what stands in the way, and what to do.
 _READINGS = {
-    "insufficient_resource": ("insufficient_resources", "lack room for it", "Wait, lower its requests or add a node"),
-    "too_many_pods": ("insufficient_resources", "run their limit of pods", "Wait, or add a node"),
-    "node_selector": ("selector_matches_no_node", "do not match its selector", "Correct the selector"),
-    "taint": ("untolerated_taint", "have a taint that it does not tolerate", "Tolerate the taint, or remove it"),
-    "node_unschedulable": ("nodes_cordoned", "are cordoned", "Uncordon a node"),
-    "node_condition": ("nodes_not_ready", "are not ready, or under pressure", "Repair or replace the nodes"),
-    "pod_affinity": ("pod_affinity_unmet", "lack the pod that it must run near", "Check the affinity's target"),
-    "pod_anti_affinity": ("anti_affinity_conflict", "run a pod that it must avoid", "Relax the anti-affinity"),
-    "topology_spread": ("topology_spread", "would break its topology spread", "Relax the spread constraint"),
-    "host_port": ("host_port", "have its host port in use", "Drop the hostPort, or choose another"),
-    "volume_unbound": ("unbound_pvc", "cannot take it until its claims are bound", "Check its claims"),
-    "volume_node_conflict": ("volume_node_conflict", "cannot reach its volume", "Add a node where the volume is"),
-    "volume_limit": ("volume_limit", "have attached as many volumes as they can", "Wait, or add a node"),
-    "volume_in_use": ("volume_in_use", "cannot share its volume with the pod that has it", "Stop the other pod"),
-    "device_claim": ("device_claim", "cannot satisfy its device claims", "Check its ResourceClaims"),
-    "gang": ("gang", "wait until its whole group can be placed", "Make room for the whole group"),
-    "no_nodes": ("no_nodes", "are none: the cluster has no node", "Add a node"),
+    "insufficient_resource": ("insufficient_resources", "a lack of room", "Wait, lower its requests or add a node"),
+    "too_many_pods": ("insufficient_resources", "the limit of pods on a node", "Wait, or add a node"),
+    "node_selector": ("selector_matches_no_node", "its node selector", "Check the selector against the nodes' labels"),
+    "taint": ("untolerated_taint", "a taint", "If it belongs on a tainted node, add a toleration"),
+    "node_unschedulable": ("nodes_cordoned", "a cordon", "If it belongs on a cordoned node, uncordon that"),
+    "node_condition": ("nodes_not_ready", "a node that is not healthy", "Repair or replace the nodes"),
+    "pod_affinity": ("pod_affinity_unmet", "its pod affinity", "Check that the pod it must be near runs"),
+    "pod_anti_affinity": ("anti_affinity_conflict", "pod anti-affinity", "Add a node, or relax the anti-affinity"),
+    "topology_spread": ("topology_spread", "its topology spread", "Relax the spread constraint"),
+    "host_port": ("host_port", "a host port in use", "Drop the hostPort, or choose another"),
+    "volume_unbound": ("unbound_pvc", "a claim that is missing or not bound", "Create or bind the claim"),
+    "volume_node_conflict": ("volume_node_conflict", "where its volume can be", "Add a node where the volume is"),
+    "volume_limit": ("volume_limit", "the limit of volumes on a node", "Wait, or add a node"),
+    "volume_in_use": ("volume_in_use", "a volume that another pod holds", "Stop the other pod"),
+    "device_claim": ("device_claim", "its device claims", "Check its ResourceClaims"),
+    "gang": ("gang", "its group, which must be placed whole", "Make room for the whole group"),
+    "no_nodes": ("no_nodes", "that there are no nodes", "Add a node"),
 }
 
 
@@ -90,13 +90,10 @@ def _reading(case: Case, reasons: Collection[str], outlook: Outlook, more: str) 
     cause = causes.pop() if len(causes) == 1 and len(known) == len(reasons) else "unknown"
     if cause == "unbound_pvc" and _ABSENT_CLAIM.search(case.message):
         cause = "missing_pvc"
-    meanings = [
-        f"{count(nodes, 'node') if (nodes := case.reported[reason] or 0) > 1 else 'nodes'} {meaning}"
-        for reason, (_, meaning, _) in known.items()
-    ]
     summary = f"The scheduler says: {case.quoted_message}."
-    if meanings:
-        summary += f" What matters is that {listing(meanings)}."
+    if known:
+        obstacles = " or ".join(obstacle for _, obstacle, _ in known.values())
+        summary += f" So the obstacle {'may be' if cause == 'unknown' else 'is'} {obstacles}."
     summary += _own_terms(case, reasons) + more
     fix = [advice for _, _, advice in known.values()]
     if "pod_affinity" in reasons and (terms := affinity_terms(case)):

@@ -28,16 +28,30 @@ class Claim(NamedTuple):
         pending = dig(self.object, "status", "phase") == "Pending"
         return None if pending else dig(self.object, "spec", "volumeName")
 
+    @property
+    def storage_class(self) -> str | None:
+        older: str | None = dig(self.object, "metadata", "annotations", "volume.beta.kubernetes.io/storage-class")
+        return older or dig(self.object, "spec", "storageClassName")
+
+
+def claim_names(pod: Object) -> dict[str, bool]:
+    """The claims that a pod mounts, and whether each is ephemeral."""
+    names = {}
+    for source in dig(pod, "spec", "volumes") or ():
+        if source.get("ephemeral") is not None:
+            names[f"{dig(pod, 'metadata', 'name')}-{source.get('name')}"] = True
+        elif name := dig(source, "persistentVolumeClaim", "claimName"):
+            names[name] = False
+    return names
+
 
 def claims_of(trial: Trial) -> list[Claim]:
-    found = []
-    for source in trial.spec.get("volumes") or ():
-        ephemeral = source.get("ephemeral") is not None
-        name = f"{trial.name}-{source.get('name')}" if ephemeral else dig(source, "persistentVolumeClaim", "claimName")
-        if name:
-            claim = Claim(name, ephemeral, (trial.state.claims or {}).get((trial.namespace, name)), None)
-            found.append(claim._replace(volume=(trial.state.volumes or {}).get(claim.volume_name or "")))
-    return found
+    claims, volumes = trial.state.claims or {}, trial.state.volumes or {}
+    found = [
+        Claim(name, ephemeral, claims.get((trial.namespace, name)), None)
+        for name, ephemeral in claim_names(trial.pod).items()
+    ]
+    return [claim._replace(volume=volumes.get(claim.volume_name or "")) for claim in found]
 
 
 def claim_fault(trial: Trial, claim: Claim) -> str | None:
@@ -51,7 +65,7 @@ def claim_fault(trial: Trial, claim: Claim) -> str | None:
     elif dig(claim.object, "status", "phase") == "Lost":
         return "has lost its volume"
     elif not claim.volume_name:
-        if dig(claim.object, "spec", "volumeName") or not dig(claim.object, "spec", "storageClassName"):
+        if dig(claim.object, "spec", "volumeName") or not claim.storage_class:
             return "is not bound"
         trial.cannot_judge(f"unbound claim {claim.name}: its StorageClass may bind it once the pod is placed")
     elif claim.volume is None:
@@ -67,7 +81,7 @@ def unusable_claims(trial: Trial) -> Refusals:
 
 
 def volume_reach(trial: Trial) -> Refusals:
-    if any(source.get(disk) for source in trial.spec.get("volumes") or () for disk in _EXCLUSIVE_DISKS):
+    if any(source.get(disk) is not None for source in trial.spec.get("volumes") or () for disk in _EXCLUSIVE_DISKS):
         trial.cannot_judge("whether another pod holds one of its in-tree disks")
     for claim in claims_of(trial):
         if "ReadWriteOncePod" in (dig(claim.object, "spec", "accessModes") or ()):

@@ -1,0 +1,110 @@
+"""`kubewake wait`."""
+
+import csv
+import json
+import re
+import sys
+import time
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from kubewake.cli.options import ContextOption, Format, FormatOption, KubeconfigOption
+from kubewake.model.errors import InputError
+from kubewake.model.text import printable, spreadsheet_cell
+from kubewake.model.times import parse_duration
+
+if TYPE_CHECKING:
+    from kubewake.service.wait_standing import Standing
+
+_EXIT_STATUS = {"started": 0, "failed": 1, "timeout": 3}
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
+
+
+def wait(
+    pod: Annotated[str, typer.Argument(metavar="NAMESPACE/POD", help="The pod. With -n, its name is enough.")],
+    timeout: Annotated[str, typer.Option(metavar="DURATION", help="Exit 3 if it has not started by then.")] = "1h",
+    grace: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long a dead end must hold before the wait fails.")
+    ] = "1m",
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Default: that of the context.")
+    ] = None,
+    kubeconfig: KubeconfigOption = None,
+    context: ContextOption = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Wait for a pod: exit 0 when it starts, 1 once it provably cannot, and 3 at the timeout.
+
+    A pod that is only queued is waited for. Needs no lake.
+
+    Example: kubewake wait ci/runner-7xk2p --timeout 2h
+    """
+    import asyncio
+
+    from kubewake.ingest.kube.client import connect
+    from kubewake.service.wait import wait_for_pod
+
+    patience, held_for = parse_duration(timeout), parse_duration(grace)
+    if patience <= timedelta(0):
+        raise InputError("--timeout must be longer than 0")
+    named_namespace, name = _split(pod, namespace)
+    began = time.monotonic()
+
+    async def follow() -> tuple[str, "Standing"]:
+        async with connect(kubeconfig, context) as api:
+            where = named_namespace or api.namespace
+            return where, await wait_for_pod(api, where, name, patience, held_for, _print_progress)
+
+    where, standing = asyncio.run(follow())
+    row = {
+        "namespace": where,
+        "pod": name,
+        "result": standing.result,
+        "node": standing.node,
+        "cause": standing.cause,
+        "outlook": standing.outlook,
+        "waited_seconds": round(time.monotonic() - began),
+        "summary": standing.summary,
+        "fix": list(standing.fix),
+    }
+    _print_result(row, output_format)
+    raise typer.Exit(_EXIT_STATUS[standing.result or "timeout"])
+
+
+def _split(pod: str, namespace: str | None) -> tuple[str | None, str]:
+    prefix, slash, name = pod.rpartition("/")
+    if namespace and prefix in ("pod", "pods"):  # as `kubectl get -o name` prints it
+        slash = ""
+    if slash and namespace not in (None, prefix):
+        raise InputError(f"{pod[:80]!r} and -n {namespace[:80]!r} name different namespaces")
+    namespace = prefix if slash else namespace
+    if not all(_NAME.fullmatch(part) for part in (name, namespace) if part is not None):
+        given = f"{namespace}/{name}" if namespace is not None else name
+        raise InputError(f"{given[:80]!r} does not name a pod; write it like ci/runner-7xk2p")
+    return namespace, name
+
+
+def _print_progress(standing: "Standing") -> None:
+    cause = f" ({standing.cause})" if standing.cause else ""
+    print(_one_line(f"{standing.outlook}{cause}: {standing.summary}"), file=sys.stderr, flush=True)
+
+
+def _print_result(row: dict[str, Any], output_format: Format) -> None:
+    if output_format is Format.json:
+        print(json.dumps(row, indent=2))
+    elif output_format is Format.csv:
+        cells = ("\n".join(value) if key == "fix" else "" if value is None else value for key, value in row.items())
+        csv.writer(sys.stdout, lineterminator="\n").writerows([row, [spreadsheet_cell(str(cell)) for cell in cells]])
+    else:
+        cause = f"  {row['cause']}" if row["cause"] else ""
+        print(f"{row['result'].upper()}  {row['namespace']}/{row['pod']}{cause}  after {row['waited_seconds']}s")
+        print(_one_line(row["summary"]))
+        for step in row["fix"]:
+            print("  - " + printable(step).replace("\n", "\n      "))
+
+
+def _one_line(text: str) -> str:
+    """CI systems obey lines that start with their own markers, so text from a cluster never starts one."""
+    return printable(" ".join(text.split()))

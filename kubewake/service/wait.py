@@ -1,0 +1,141 @@
+"""Follows one pod until it starts, provably cannot, or time runs out."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from kubewake.analytics.scheduling.selectors import dig
+from kubewake.analytics.scheduling.state import Object
+from kubewake.ingest.kube.client import Client
+from kubewake.ingest.kube.replies import ApiError
+from kubewake.model.errors import InputError, KubewakeError, ServiceError
+from kubewake.model.kinds import KINDS
+from kubewake.service.process import until_one_ends
+from kubewake.service.wait_reads import Reads, plain
+from kubewake.service.wait_standing import Standing, assess, ending, stage, was_refused
+
+# Looks at the rest of the cluster start this far apart and double, so a long queue costs one a minute.
+_FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0
+_POLL_SECONDS = 3.0  # while there is no watch to tell us of a change
+_WATCH_SECONDS = 300
+_REST_SECONDS = 0.2  # between reads of a pod that changes without pause
+
+
+async def wait_for_pod(
+    api: Client, namespace: str, name: str, patience: timedelta, grace: timedelta, report: Callable[[Standing], None]
+) -> Standing:
+    """The last standing, with its `result`. `report` hears of each new cause or outlook on the way."""
+    waiter = _Waiter(api, namespace, name, grace.total_seconds(), report)
+    await until_one_ends(waiter.follow(), waiter.listen(), asyncio.sleep(patience.total_seconds()))
+    return waiter.standing if waiter.standing.result else replace(waiter.standing, result="timeout")
+
+
+class _Waiter:
+    def __init__(
+        self, api: Client, namespace: str, name: str, grace: float, report: Callable[[Standing], None]
+    ) -> None:
+        self._api, self._namespace, self._name, self._grace, self._report = api, namespace, name, grace, report
+        self._reads = Reads(api, namespace)
+        self._changed, self._watching = asyncio.Event(), False
+        self._stage: object = None  # None until the pod has been read
+        self._pause, self._next_look = _FIRST_PAUSE, 0.0
+        self._fails_at: float | None = None  # when the present blocked verdict will have held for the grace period
+        self._gives_up_at = time.monotonic() + grace  # on a pod that has never been readable
+        self.standing = Standing("It has not been examined yet.", outlook="depends")
+
+    async def follow(self) -> None:
+        while not self.standing.result:
+            self._changed.clear()
+            try:
+                await self._step()
+            except ServiceError as error:
+                if isinstance(error, ApiError) and error.code in (401, 403) and self._stage is None:
+                    self._not_yet_seen(error)
+                else:
+                    self._settle(Standing(f"Nothing can be proved: {error}.", "api_unavailable", "depends"))
+                    self._back_off()
+            if not self.standing.result:
+                await self._rest()
+
+    async def listen(self) -> None:
+        """The watch only wakes `follow`, which reads the pod itself. So a frame that is lost or stale does no harm."""
+        selector = f"metadata.name={self._name}"
+        while True:
+            with suppress(ServiceError):
+                frames = self._api.watch(KINDS["Pod"], self._namespace, "0", _WATCH_SECONDS, fieldSelector=selector)
+                async with aclosing(frames):
+                    async for batch in frames:
+                        self._watching = True
+                        if any(frame.type != "BOOKMARK" for frame in batch):
+                            self._changed.set()
+            if self._watching:
+                self._changed.set()
+            self._watching = False
+            await asyncio.sleep(_jittered(3 * _POLL_SECONDS))
+
+    async def _step(self) -> None:
+        found = await self._api.get(KINDS["Pod"], self._namespace, self._name)
+        if found is None and self._stage is None:
+            self._not_yet_seen(InputError(f"there is no pod {self._namespace}/{self._name}"))
+        elif found is None:
+            self.standing = Standing(
+                "It was deleted before it was seen to start.", "deleted", "blocked", result="failed"
+            )
+        elif end := ending(pod := plain(found)):
+            self.standing = end
+        else:
+            self._notice_progress(pod)
+            if time.monotonic() >= self._next_look:
+                await self._look(pod)
+
+    def _notice_progress(self, pod: Object) -> None:
+        if (reached := stage(pod)) != self._stage:
+            self._stage, self._pause, self._fails_at = reached, _FIRST_PAUSE, None
+            # Most pods are placed at once. For those, the nodes need never be read.
+            untried = not was_refused(pod) and not dig(pod, "spec", "nodeName")
+            self._next_look = time.monotonic() + (_FIRST_PAUSE if untried else 0)
+
+    async def _look(self, pod: Object) -> None:
+        deciding = self._fails_at is not None and time.monotonic() >= self._fails_at
+        cause_before = self.standing.cause
+        self._settle(await assess(pod, self._reads, current=deciding))
+        if deciding and self.standing.outlook == "blocked" and self.standing.cause == cause_before:
+            self.standing = replace(self.standing, result="failed")
+        self._back_off()
+
+    def _settle(self, standing: Standing) -> None:
+        before, self.standing = self.standing, standing
+        is_news = (standing.cause, standing.outlook, standing.node) != (before.cause, before.outlook, before.node)
+        if is_news:
+            self._report(standing)
+        if standing.outlook != "blocked":
+            self._fails_at = None
+        elif is_news or self._fails_at is None:
+            self._fails_at = time.monotonic() + self._grace
+
+    def _not_yet_seen(self, error: KubewakeError) -> None:
+        """A controller may be about to create the pod, and a new role binding takes a moment to apply."""
+        if time.monotonic() >= self._gives_up_at:
+            raise error
+        self._settle(Standing(f"So far {error}.", "not_found", "depends"))
+        self._next_look = min(time.monotonic() + _POLL_SECONDS, self._gives_up_at)
+
+    def _back_off(self) -> None:
+        self._next_look = min(time.monotonic() + _jittered(self._pause), self._fails_at or float("inf"))
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
+    async def _rest(self) -> None:
+        await asyncio.sleep(_REST_SECONDS)
+        due = self._next_look - time.monotonic()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(due if self._watching else min(due, _jittered(_POLL_SECONDS))):
+                await self._changed.wait()
+
+
+def _jittered(seconds: float) -> float:
+    """So that runners that started together, or lost the API server together, do not ask together."""
+    return seconds * random.uniform(0.75, 1.25)

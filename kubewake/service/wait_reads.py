@@ -1,0 +1,135 @@
+"""What `wait` reads besides the pod. Hundreds of runners may wait at once, so it asks for little, and seldom."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from kubewake.analytics.scheduling.doubts import AUTOSCALERS
+from kubewake.analytics.scheduling.filters.volumes import claim_names
+from kubewake.analytics.scheduling.selectors import REQUIRED, dig, labels_of
+from kubewake.analytics.scheduling.state import ClusterState, Neighbour, Notice, Object, PodContext
+from kubewake.ingest.kube.client import Client, path_of
+from kubewake.ingest.kube.replies import ApiError, decode_page
+from kubewake.model.errors import ServiceError
+from kubewake.model.kinds import KINDS
+from kubewake.model.objects.event import Event
+from kubewake.model.objects.meta import KubeObject
+from kubewake.model.times import now
+
+_NODES_KEPT_SECONDS = 300  # the largest read by far, and only a blocked verdict needs it to be current
+_FROM_CACHE = {"resourceVersion": "0"}  # the API server answers without asking etcd
+_UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+
+
+class Reads:
+    """What we may not read comes back as None and is noted in `forbidden`. Any other failure is a ServiceError."""
+
+    def __init__(self, api: Client, namespace: str) -> None:
+        self._api, self._namespace = api, namespace
+        self._nodes: list[Object] | None = None
+        self._nodes_expire = 0.0
+        self.forbidden: set[str] = set()
+
+    async def state(self, pod: Object, *, current: bool) -> ClusterState:
+        """With `current`, nothing comes from a cache, ours or the server's."""
+        source = {} if current else _FROM_CACHE
+        if current or self._nodes is None or time.monotonic() > self._nodes_expire:
+            self._nodes = _plain(await self._list("Node", None, **source))
+            self._nodes_expire = time.monotonic() + _NODES_KEPT_SECONDS
+        # Other pods can prove only one dead end: that the pod to be near does not exist.
+        others = None
+        if dig(pod, "spec", "affinity", "podAffinity", REQUIRED):
+            others = _plain(await self._list("Pod", self._namespace, fieldSelector=_UNFINISHED, **source))
+        claims = await self._get_all("PersistentVolumeClaim", list(claim_names(pod)))
+        bound = [name for claim in (claims or {}).values() if (name := dig(claim, "spec", "volumeName"))]
+        return ClusterState(
+            now(),
+            self._nodes,
+            None if others is None else [Neighbour.of(each) for each in others],
+            None if claims is None else {(self._namespace, name): claim for name, claim in claims.items()},
+            await self._get_all("PersistentVolume", bound),
+            all_namespaces=False,
+            complete_namespaces=frozenset([self._namespace]),
+        )
+
+    async def context(self, pod: Object, state: ClusterState) -> PodContext:
+        unbound = [claim for claim in (state.claims or {}).values() if dig(claim, "status", "phase") == "Pending"]
+        run = labels_of(pod).get("tekton.dev/pipelineRun")
+        runs = await self._get_all("PipelineRun", [run]) if run and state.pods is not None else None
+        return PodContext(_workload(pod), await self.notices(pod, *unbound), (runs or {}).get(run or ""))
+
+    async def notices(self, *subjects: Object) -> list[Notice]:
+        events: list[KubeObject] = []
+        for subject in subjects:
+            selector = f"involvedObject.uid={subject['metadata']['uid']}"
+            events += await self._list("Event", self._namespace, fieldSelector=selector) or ()
+        return sorted((_notice(each) for each in events if isinstance(each, Event)), key=lambda each: each.last_at)
+
+    async def autoscaler_seen(self) -> bool | None:
+        """Whether an autoscaler has written an Event in the cluster or, if that is all we may read, the namespace."""
+        kind = KINDS["Event"]
+        for namespace in (None, self._namespace):
+            try:
+                for source in AUTOSCALERS:
+                    query: dict[str, str | int] = {"fieldSelector": f"source={source}", "limit": 1}
+                    if decode_page(kind, await self._api.read(path_of(kind, namespace), query)).items:
+                        return True
+            except ApiError as error:
+                if error.code != 403:
+                    raise
+            else:
+                return False
+        return None
+
+    async def _list(self, kind: str, namespace: str | None, **query: str) -> list[KubeObject] | None:
+        try:
+            pages = [page async for page in self._api.pages(KINDS[kind], namespace, **query)]
+        except ApiError as error:
+            self._note_refusal(kind, error)
+            return None
+        if any(page.unreadable for page in pages):
+            raise ServiceError(f"some {KINDS[kind].plural} cannot be decoded")
+        self.forbidden.discard(KINDS[kind].plural)
+        return [item for page in pages for item in page.items]
+
+    async def _get_all(self, kind: str, names: Sequence[str]) -> dict[str, Object] | None:
+        """Those that exist."""
+        try:
+            found = {name: await self._api.get(KINDS[kind], self._namespace, name) for name in names}
+        except ApiError as error:
+            self._note_refusal(kind, error)
+            return None
+        return {name: plain(each) for name, each in found.items() if each is not None}
+
+    def _note_refusal(self, kind: str, error: ApiError) -> None:
+        if error.code != 403:
+            raise error
+        self.forbidden.add(KINDS[kind].plural)
+
+
+def plain(decoded: KubeObject) -> dict[str, Any]:
+    as_json: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(decoded))
+    return as_json
+
+
+def _plain(decoded: list[KubeObject] | None) -> list[Object] | None:
+    return None if decoded is None else [plain(each) for each in decoded]
+
+
+def _notice(event: Event) -> Notice:
+    about = event.involved_object
+    source = event.source.component or event.reporting_component or ""
+    kind, name = (about.kind, about.name) if about else (None, None)
+    return Notice(kind or "", name or "", event.reason or "", event.message or "", source, event.last_at() or now())
+
+
+def _workload(pod: Object) -> tuple[str, str] | None:
+    """The top-level owner, as far as the pod alone shows it."""
+    owner = next((each for each in dig(pod, "metadata", "ownerReferences") or () if each.get("controller")), None)
+    if owner is None:
+        return None
+    if owner["kind"] == "ReplicaSet" and (revision := labels_of(pod).get("pod-template-hash")):
+        return "Deployment", owner["name"].removesuffix(f"-{revision}")
+    return owner["kind"], owner["name"]

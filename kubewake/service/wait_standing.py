@@ -1,0 +1,89 @@
+"""Where a pod stands on its way to running, at one look."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from kubewake.analytics.hints import container_trouble
+from kubewake.analytics.scheduling.diagnose import diagnose
+from kubewake.analytics.scheduling.selectors import dig
+from kubewake.analytics.scheduling.state import Object
+from kubewake.analytics.wording import listing
+from kubewake.service.wait_reads import Reads
+
+Result = Literal["started", "failed", "timeout"]
+_ORDINARY_WAITS = (None, "ContainerCreating", "PodInitializing")
+
+
+@dataclass(frozen=True)
+class Standing:
+    summary: str
+    cause: str | None = None
+    outlook: str | None = None
+    fix: Sequence[str] = ()
+    node: str | None = None
+    result: Result | None = None  # None while the wait goes on
+
+
+def ending(pod: Object) -> Standing | None:
+    """How the wait ends, if the pod alone shows that."""
+    phase, node = dig(pod, "status", "phase"), dig(pod, "spec", "nodeName")
+    if phase == "Succeeded" or (phase == "Running" and _all_started(pod)):
+        return Standing(f"It has started on {node}.", node=node, result="started")
+    if dig(pod, "metadata", "deletionTimestamp"):
+        return Standing("It is being deleted.", "deleted", "blocked", node=node, result="failed")
+    if phase != "Failed":
+        return None
+    # A pod has a reason of its own when it was rejected or evicted, and its containers then only show the kill.
+    reason, trouble = dig(pod, "status", "reason"), container_trouble(pod)
+    if trouble and not reason:
+        return Standing(trouble.summary, trouble.cause, "blocked", trouble.fix, node, "failed")
+    why = ": ".join(filter(None, ["It has failed", reason, dig(pod, "status", "message")]))
+    return Standing(f"{why.rstrip('. ')}.", "pod_failed", "blocked", node=node, result="failed")
+
+
+def stage(pod: Object) -> object:
+    """Differs whenever the pod has moved on enough to deserve a new look at once."""
+    statuses = [*(dig(pod, "status", "initContainerStatuses") or ()), *(dig(pod, "status", "containerStatuses") or ())]
+    stalled = [dig(each, "state", "waiting", "reason") not in _ORDINARY_WAITS for each in statuses]
+    return dig(pod, "metadata", "uid"), dig(pod, "spec", "nodeName"), was_refused(pod), any(stalled)
+
+
+def was_refused(pod: Object) -> bool:
+    conditions = dig(pod, "status", "conditions") or ()
+    return any((each.get("type"), each.get("status")) == ("PodScheduled", "False") for each in conditions)
+
+
+async def assess(pod: Object, reads: Reads, *, current: bool) -> Standing:
+    node = dig(pod, "spec", "nodeName")
+    standing = await (_placed(pod, node, reads) if node else _unplaced(pod, reads, current))
+    if reads.forbidden and not node:
+        unread = f"Without permission to read {listing(sorted(reads.forbidden))}, less can be proved."
+        return replace(standing, summary=f"{standing.summary} {unread}")
+    return standing
+
+
+def _all_started(pod: Object) -> bool:
+    states = [each.get("state") or {} for each in dig(pod, "status", "containerStatuses") or ()]
+    return all("running" in state or dig(state, "terminated", "exitCode") == 0 for state in states)
+
+
+async def _placed(pod: Object, node: str, reads: Reads) -> Standing:
+    if trouble := container_trouble(pod, await reads.notices(pod)):
+        return Standing(trouble.summary, trouble.cause, "blocked" if trouble.hopeless else "depends", trouble.fix, node)
+    return Standing(f"It is placed on {node}, and its containers have not started yet.", None, "depends", node=node)
+
+
+async def _unplaced(pod: Object, reads: Reads, current: bool) -> Standing:
+    state = await reads.state(pod, current=current)
+    context = await reads.context(pod, state)
+    diagnosis = diagnose(pod, state, context)
+    if diagnosis.outlook == "blocked":
+        hopeful = diagnose(pod, replace(state, autoscaler_seen=True), context)
+        # Finding an autoscaler's Events means a scan of all Events, so we look only when the answer turns on it.
+        seen = hopeful.outlook != "blocked" and await reads.autoscaler_seen()
+        if seen is not False:
+            diagnosis = hopeful if seen else replace(diagnosis, outlook="depends")
+    if state.nodes is None and diagnosis.cause == "selector_matches_no_node":
+        diagnosis = replace(diagnosis, outlook="depends")  # a message may be stale, so only objects end a wait
+    return Standing(diagnosis.summary, diagnosis.cause, diagnosis.outlook, diagnosis.fix)
