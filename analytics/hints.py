@@ -105,7 +105,7 @@ def container_trouble(pod: Object, notices: Sequence[Notice] = ()) -> Trouble | 
         if trouble := _from_status(pod, status, notices):
             return trouble
     # Volumes are mounted before any container starts, so Events about them are stale once one has.
-    if any(dig(each, "state", "running") or dig(each, "state", "terminated") for each in statuses):
+    if any(dig(each, "state", state) is not None for each in statuses for state in ("running", "terminated")):
         return None
     return _from_events(pod, notices)
 

@@ -12,7 +12,7 @@ from kubewake.analytics.scheduling.state import Notice
 AUTOSCALERS = ("cluster-autoscaler", "karpenter")
 _SCALING_UP = ("TriggeredScaleUp", "Nominated")
 # A pool at its limit, or a cloud with no machine to spare, is a queue. Any other refusal is about the pod.
-_DECLINED_FOR_NOW = re.compile(r"max .{0,60}reached|backoff|not ready for|exceed limits|offering|quota|capacity", re.I)
+_DECLINED_FOR_NOW = re.compile(r"max .{0,60}reached|backoff|not ready for|exceed limits|offering|quota", re.I)
 # Schedulers of different versions name these in each other's place.
 _SAME_REASON = {
     "node_condition": "taint",

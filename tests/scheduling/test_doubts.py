@@ -1,0 +1,105 @@
+"""A diagnosis with little data, a scheduler that disagrees, or an autoscaler."""
+
+from dataclasses import replace
+
+import pytest
+
+from kubewake.analytics.scheduling.state import ClusterState
+from tests.harness.nodes import node
+from tests.scheduling.builders import NOW, cluster, judge, notice, pod, verdict
+
+NOTHING = ClusterState(NOW, None, None)
+ONE_NODE = cluster([node("a")])
+ELSEWHERE = {"pool": "gpu"}
+SELECTOR = "node(s) didn't match Pod's node affinity/selector"
+NO_SCALE_UP = "pod didn't trigger scale-up: "
+
+
+@pytest.mark.parametrize(
+    ("reasons", "expected"),
+    [
+        (f"3 {SELECTOR}", ("selector_matches_no_node", "blocked")),
+        (f"2 {SELECTOR}, 1 node(s) had untolerated taint(s)", ("unknown", "depends")),
+        (f"2 {SELECTOR}, 1 Insufficient cpu", ("insufficient_resources", "depends")),
+        ("1 Insufficient cpu, 2 node(s) didn't match pod affinity rules", ("unknown", "depends")),
+        ('persistentvolumeclaim "data" not found', ("missing_pvc", "depends")),
+        ("3 node(s) were in the wrong mood", ("unknown", "depends")),
+    ],
+)
+def test_with_events_alone_a_cause_is_given_only_where_the_message_supports_it(reasons, expected):
+    failed = notice("FailedScheduling", f"0/3 nodes are available: {reasons}.")
+    found = judge({"metadata": {"name": "web-0", "namespace": "shop"}}, NOTHING, notices=[failed])
+    assert verdict(found) == expected
+    assert reasons in found.summary
+    assert "Nodes are not known" in found.summary
+
+
+def test_with_no_data_at_all_the_cause_is_unknown():
+    found = judge({}, NOTHING)
+    assert (verdict(found), found.fits, found.groups) == (("unknown", "depends"), False, [])
+
+
+def test_a_pod_whose_spec_is_not_known_is_not_said_to_fit():
+    assert not judge({"metadata": {"name": "web-0"}}, ONE_NODE).fits
+
+
+def test_a_pod_that_fits_though_the_scheduler_refuses_it_is_unknown():
+    found = judge(pod(message="0/1 nodes are available: 1 Insufficient cpu."), ONE_NODE)
+    assert (verdict(found), found.fits) == (("unknown", "depends"), True)
+
+
+def test_the_same_refusal_is_a_queue_when_the_pods_that_fill_the_node_are_not_known():
+    waiting = pod(requests={"cpu": "1"}, message="0/1 nodes are available: 1 Insufficient cpu.")
+    assert verdict(judge(waiting, replace(ONE_NODE, pods=None))) == ("insufficient_resources", "transient")
+
+
+def test_a_reason_that_the_replay_cannot_judge_is_taken_from_the_scheduler():
+    waiting = pod(message="0/1 nodes are available: 1 node(s) exceed max volume count.")
+    assert judge(waiting, ONE_NODE).cause == "volume_limit"
+
+
+def test_a_scheduler_that_got_past_the_selector_overrules_the_replay():
+    found = judge(pod(nodeSelector=ELSEWHERE, message="0/1 nodes are available: 1 Insufficient cpu."), ONE_NODE)
+    assert verdict(found) == ("unknown", "depends")
+    assert found.evidence["replay_cause"] == "selector_matches_no_node"
+
+
+def test_nodes_that_the_scheduler_counts_and_we_lack_leave_the_outlook_open():
+    message = f"0/2 nodes are available: 1 Insufficient cpu, 1 {SELECTOR}."
+    assert judge(pod(nodeSelector=ELSEWHERE, message=message), ONE_NODE).outlook == "depends"
+
+
+def test_another_scheduler_is_never_presumed_upon():
+    found = judge(pod(nodeSelector=ELSEWHERE, schedulerName="volcano"), ONE_NODE)
+    assert verdict(found) == ("selector_matches_no_node", "depends")
+    assert found.unjudged == ["the rules of scheduler volcano"]
+    assert judge(pod(schedulerName="volcano"), ONE_NODE).cause == "scheduler_silent"
+
+
+@pytest.mark.parametrize(
+    ("source", "reason", "message", "outlook"),
+    [
+        ("kubelet", "Unrelated", "", "depends"),
+        ("cluster-autoscaler", "TriggeredScaleUp", "pod triggered scale-up: [{gpu 0->1 (max: 4)}]", "depends"),
+        ("cluster-autoscaler", "NotTriggerScaleUp", f"{NO_SCALE_UP}1 max node group size reached", "depends"),
+        ("cluster-autoscaler", "NotTriggerScaleUp", f"{NO_SCALE_UP}1 in backoff after failed scale-up", "depends"),
+        ("cluster-autoscaler", "NotTriggerScaleUp", f"{NO_SCALE_UP}2 {SELECTOR}", "blocked"),
+        ("karpenter", "Nominated", "Pod should schedule on: nodeclaim/gpu-x7k2p", "depends"),
+        (
+            "karpenter",
+            "FailedScheduling",
+            "Failed to schedule pod, all available instance types exceed limits",
+            "depends",
+        ),
+        ("karpenter", "FailedScheduling", "Failed to schedule pod, incompatible requirements, key pool", "blocked"),
+        ("karpenter", "FailedScheduling", "incompatible requirements, key karpenter.sh/capacity-type", "blocked"),
+    ],
+)
+def test_a_pool_at_zero_depends_unless_the_autoscaler_declines_for_good(source, reason, message, outlook):
+    state = replace(ONE_NODE, autoscaler_seen=True)
+    found = judge(pod(nodeSelector=ELSEWHERE), state, notices=[notice(reason, message, source=source)])
+    assert verdict(found) == ("selector_matches_no_node", outlook)
+
+
+def test_an_autoscaler_cannot_help_a_pod_whose_claim_is_missing():
+    assert judge(pod(claims=["data"]), replace(ONE_NODE, autoscaler_seen=True)).outlook == "blocked"

@@ -1,0 +1,116 @@
+import pytest
+
+from kubewake.analytics.hints import container_trouble
+from tests.harness.manifests import container
+from tests.scheduling.builders import notice, pod
+
+IMAGE = "images.example/main:1"
+PULL = f'failed to pull and unpack image "{IMAGE}": '
+STUB = {"metadata": {"name": "web-0", "namespace": "shop"}}
+
+
+def placed(state, *, image=IMAGE, limits=None, **status):
+    built = pod(nodeName="a", containers=[container(image=image, limits=limits)])
+    return built | {"status": {"containerStatuses": [{"name": "main", "state": state, **status}]}}
+
+
+def waiting(reason, message="", **options):
+    return placed({"waiting": {"reason": reason, "message": message}}, **options)
+
+
+def looping(code, reason="Error", **options):
+    last = {"terminated": {"exitCode": code, "reason": reason}}
+    return waiting("CrashLoopBackOff", lastState=last, restartCount=4, **options)
+
+
+@pytest.mark.parametrize(
+    ("reason", "message", "told", "hopeless"),
+    [
+        ("ErrImagePull", f"{PULL}{IMAGE}: not found", "no such image or tag", True),
+        ("ErrImagePull", f"manifest for {IMAGE} not found: manifest unknown", "no such image or tag", True),
+        ("ErrImagePull", f"{PULL}failed to authorize: 401 Unauthorized", "refuses access", False),
+        ("ErrImagePull", f"{PULL}429 Too Many Requests", "rate-limited", False),
+        ("ErrImagePull", f"{PULL}dial tcp: lookup images.example: no such host", "cannot reach", False),
+        ("ErrImagePull", f"{PULL}x509: certificate signed by unknown authority", "does not trust", False),
+        ("ErrImagePull", f"{PULL}no match for platform in manifest: not found", "architecture", False),
+        ("ErrImagePull", f"{PULL}content digest sha256:ab12: not found", "content digest", False),
+        ("InvalidImageName", "couldn't parse image name", "not a valid image name", True),
+    ],
+)
+def test_a_failed_pull_says_why_and_is_hopeless_only_if_a_retry_cannot_work(reason, message, told, hopeless):
+    trouble = container_trouble(waiting(reason, message))
+    assert (trouble.cause, trouble.container, trouble.hopeless) == ("image_pull", "main", hopeless)
+    assert told in trouble.summary
+
+
+def test_the_name_of_an_image_is_not_taken_for_the_registrys_answer():
+    image = "images.example/access-denied:1"
+    trouble = container_trouble(waiting("ErrImagePull", f'failed to pull "{image}": {image}: not found', image=image))
+    assert "no such image" in trouble.summary
+
+
+def test_a_bare_back_off_is_explained_by_the_event_before_it():
+    failed = notice("Failed", f'Failed to pull image "{IMAGE}": toomanyrequests')
+    trouble = container_trouble(waiting("ImagePullBackOff", f'Back-off pulling image "{IMAGE}"'), [failed])
+    assert "rate-limited" in trouble.summary
+
+
+@pytest.mark.parametrize(
+    ("code", "told"),
+    [(126, "not executable"), (127, "not found"), (137, "SIGKILL"), (139, "segmentation fault"), (3, "with code 3.")],
+)
+def test_a_crash_loop_says_what_its_exit_code_means(code, told):
+    trouble = container_trouble(looping(code))
+    assert trouble.cause == "crash_loop"
+    assert told in trouble.summary
+    assert trouble.fix[-1].endswith("kubectl -n shop logs pod/web-0 --container=main --previous")
+
+
+def test_an_oom_kill_names_the_limit():
+    trouble = container_trouble(looping(137, "OOMKilled", limits={"memory": "256Mi"}))
+    assert trouble.cause == "oom_killed"
+    assert "memory limit of 256Mi" in trouble.summary
+
+
+def test_a_missing_secret_may_yet_arrive_but_a_root_image_will_not_change():
+    missing = container_trouble(waiting("CreateContainerConfigError", 'secret "db" not found'))
+    root = container_trouble(
+        waiting("CreateContainerConfigError", "container has runAsNonRoot and image will run as root")
+    )
+    assert [(each.cause, each.hopeless) for each in (missing, root)] == [
+        ("config_error", False),
+        ("config_error", True),
+    ]
+
+
+def test_a_failed_mount_quotes_the_real_error_and_is_forgotten_once_the_container_runs():
+    notices = [
+        notice("FailedAttachVolume", 'Multi-Attach error for volume "disk"'),
+        notice("FailedMount", "Unable to attach or mount volumes: timed out waiting for the condition"),
+    ]
+    trouble = container_trouble(waiting("ContainerCreating"), notices)
+    assert trouble.cause == "mount_failed"
+    assert "Multi-Attach" in trouble.summary
+    assert container_trouble(placed({"running": {}}, ready=True), notices) is None
+
+
+def test_a_container_that_has_recovered_or_was_told_to_stop_is_no_trouble():
+    killed = {"terminated": {"exitCode": 137}}
+    assert container_trouble(placed({"running": {}}, ready=True, lastState=killed, restartCount=1)) is None
+    stopped = placed(killed)
+    assert container_trouble(stopped).cause == "exited"
+    stopped["metadata"]["deletionTimestamp"] = "2026-03-01T12:00:00Z"
+    assert container_trouble(stopped) is None
+
+
+@pytest.mark.parametrize(
+    ("reason", "message", "cause"),
+    [
+        ("Failed", f'Failed to pull image "{IMAGE}": manifest unknown', "image_pull"),
+        ("Failed", 'Error: configmap "settings" not found', "config_error"),
+        ("BackOff", "Back-off restarting failed container main in pod web-0_shop", "crash_loop"),
+    ],
+)
+def test_events_alone_show_a_trouble_until_the_container_starts(reason, message, cause):
+    assert container_trouble(STUB, [notice(reason, message)]).cause == cause
+    assert container_trouble(STUB, [notice(reason, message), notice("Started", "Started container main")]) is None
