@@ -1,6 +1,7 @@
 """What a diagnosis works from, and what each family of causes hands back."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -70,18 +71,25 @@ class Case(Trial):
         # Every real cluster has other pods, so data with none is an excerpt.
         return self.state.all_namespaces and any(pod.uid != self.uid for pod in self.state.pods or ())
 
+    @cached_property
+    def _barred(self) -> dict[str, set[str]]:
+        """The nodes that have a lasting refusal, by its reason."""
+        barred = defaultdict(set)
+        for node, against in self.replay.refusals.items():
+            for refusal in against:
+                if refusal.lasting:
+                    barred[refusal.reason].add(node)
+        return dict(barred)
+
     def clear_of(self, *reasons: str) -> list[str]:
         """The nodes that have no lasting refusal for these reasons."""
-        return [
-            node
-            for node, against in self.replay.refusals.items()
-            if not any(each.lasting and each.reason in reasons for each in against)
-        ]
+        barred = set().union(*(self._barred.get(reason, ()) for reason in reasons))
+        return [node for node in self.replay.refusals if node not in barred]
 
     @cached_property
     def eligible(self) -> list[str]:
         """The nodes that could take the pod with no change to it or to their labels, taints and size."""
-        return [node for node, against in self.replay.refusals.items() if not any(each.lasting for each in against)]
+        return self.clear_of(*self._barred)
 
     def reasons(self, node: str) -> set[str]:
         return {each.reason for each in self.replay.refusals[node]}

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from kubewake.analytics.scheduling.selectors import Requirement, dig, labels_of
+from kubewake.analytics.scheduling.selectors import Requirement, dig, labels_of, node_affinity_terms, node_matches
 from kubewake.analytics.scheduling.state import ClusterState, Neighbour, Object
 from kubewake.model.quantities import Resources, parse_resources
 
@@ -27,10 +27,18 @@ class Index:
         self._pods = state.pods or ()
         self._namespace_labels = state.namespace_labels or {}
         self._by_label: dict[str, dict[tuple[str, str], list[Cohort]]] = {}
+        self._selected: dict[str, frozenset[str]] = {}
         self.nodes = {node.name: node for node in sorted(map(_node, state.nodes or ()), key=lambda node: node.name)}
 
     def namespace_labels(self, namespace: str) -> Mapping[str, str]:
         return {"kubernetes.io/metadata.name": namespace, **self._namespace_labels.get(namespace, {})}
+
+    def selected_by(self, spec: Object) -> frozenset[str]:
+        key = repr((spec.get("nodeSelector"), node_affinity_terms(spec)))
+        if key not in self._selected:
+            matching = (name for name, node in self.nodes.items() if node_matches(spec, node.object))
+            self._selected[key] = frozenset(matching)
+        return self._selected[key]
 
     @cached_property
     def guarded_nodes(self) -> list[Node]:

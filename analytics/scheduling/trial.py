@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubewake.analytics.scheduling.index import index_of, total_requests
-from kubewake.analytics.scheduling.selectors import dig, labels_of, node_matches
+from kubewake.analytics.scheduling.selectors import dig, labels_of
 from kubewake.analytics.scheduling.state import ClusterState, Neighbour, Object
 from kubewake.model.footprint import Footprint, footprint
 from kubewake.model.quantities import Resources
@@ -51,7 +51,7 @@ class Trial:
     @cached_property
     def selected(self) -> frozenset[str]:
         """The nodes that the pod's nodeSelector and node affinity allow."""
-        return frozenset(name for name, node in self.index.nodes.items() if node_matches(self.spec, node.object))
+        return self.index.selected_by(self.spec)
 
     @cached_property
     def requested(self) -> Mapping[str, Resources]:

@@ -40,10 +40,11 @@ def target_absent(case: Case) -> Verdict | None:
 def target_node_refuses(case: Case) -> Verdict | None:
     terms = affinity_terms(case)
     targets = [target for target in affinity_targets(case, terms) if target.node] if terms else []
-    near = [node for node in case.index.nodes if "pod_affinity" not in case.reasons(node)]
-    narrows = any(term.topology_key == HOSTNAME for term in terms) or not set(near) >= set(case.eligible)
-    if not targets or not narrows or case.replay.fits:
+    if not targets:
         return None
+    near = [node for node in case.index.nodes if "pod_affinity" not in case.reasons(node)]
+    if all(term.topology_key != HOSTNAME for term in terms) and set(near) >= set(case.eligible):
+        return None  # the affinity rules out no node
     if not near:
         summary = f"{_needs(case, terms)}. The match, {targets[0].name}, is on {targets[0].node}, which "
         summary += f"is not known to have the label {listing(term.topology_key for term in terms)}."
@@ -74,9 +75,9 @@ def target_node_refuses(case: Case) -> Verdict | None:
 
 
 def topology_key_missing(case: Case) -> Verdict | None:
-    nodes = case.clear_of("node_selector", "volume_node_conflict", "taint", "insufficient_resource")
     if case.eligible:
         return None
+    nodes = case.clear_of("node_selector", "volume_node_conflict", "taint", "insufficient_resource")
     refusal = next(each for each in case.refusals(nodes) if each.lasting)
     is_spread = refusal.reason == "topology_spread"
     rule = "topology spread constraint" if is_spread else "pod affinity"
@@ -135,7 +136,7 @@ def _nearest_miss(case: Case, terms: list[Term], evidence: dict[str, Any]) -> st
     if abroad:
         evidence["nearest_miss"] = f"{abroad.namespace}/{abroad.name}"
         return f" {abroad.name} matches, but is in the namespace {abroad.namespace}, which the affinity does not cover."
-    candidates = (pod for pod in terms[0]._replace(wanted=[]).pods(case))
+    candidates = terms[0]._replace(wanted=[]).pods(case)
     fewest = nsmallest(_MISSES_COMPARED, candidates, key=lambda pod: len(_unmet(wanted, pod.labels)))
     closest = max(fewest, key=lambda pod: _likeness(wanted, pod.labels), default=None)
     if closest is None or _likeness(wanted, closest.labels) < 0.5:

@@ -23,21 +23,23 @@ def never_fits(case: Case) -> Verdict | None:
     nodes = open_to_it or allowed
     if not set(nodes).isdisjoint(large_enough):
         return None
-    largest = min(nodes, key=lambda node: _gap(case, _size(case, node)))
+    largest = min(nodes, key=lambda node: _gap(case, node, {}))
     size = _size(case, largest)
     lacking = _lacking(case, size)
+    wanted = [each.about for each in case.refusals(nodes, "insufficient_resource") if each.lasting]
     if large_enough and not all(size.get(resource) for resource in lacking):
         return None  # the devices that it wants are on tainted nodes, as is usual: it lacks a toleration
-    summary = f"It requests {amounts(lacking)}, more than any node that it may use has in all."
+    summary = f"It requests {amounts(case.footprint.requests, wanted)}, and no node that it may use is that large."
     if all(size.get(resource) for resource in lacking):
-        fix = [case.change(f"Request at most {amounts(size, lacking)}, less what DaemonSets take")]
-        summary += f" The {'largest' if len(nodes) > 1 else 'only one'}, {largest}, has {amounts(size, lacking)}."
+        spare = ", less what DaemonSets take" if lacking.keys() & {"cpu", "memory"} else ""
+        fix = [case.change(f"Request at most {amounts(size, lacking)}{spare}")]
+        summary += f" The {'largest' if len(nodes) > 1 else 'only one'}, {largest}, has {amounts(size, wanted)}."
     else:
         summary, fix = _not_offered(case, next(resource for resource in lacking if not size.get(resource)))
     if elsewhere := case.clear_of("insufficient_resource"):
         summary += f" {elsewhere[0]} is large enough, but refuses it: {case.obstacles(elsewhere[0], *SHORTAGES)}."
     evidence = {"requests": shown(case.footprint.requests), "largest_node": largest, "allocatable": shown(size)}
-    fix.append(f"Or add a node with more than {amounts(lacking)}")
+    fix.append(f"Or add a node with room for {amounts(case.footprint.requests, wanted)}")
     if starting := [node for node in nodes if _awaits_devices(case, node)]:
         summary += f" The device plugin on {listing(starting)} may still be starting."
         fix.insert(0, inspect(starting[0], "Check that the device plugin runs"))
@@ -49,7 +51,7 @@ def queued(case: Case) -> Verdict | None:
     nodes = [node for node in case.eligible if case.reasons(node) <= SHORTAGES]
     if not nodes:
         return None
-    closest = min(nodes, key=lambda node: _gap(case, free_on(case, node)))
+    closest = min(nodes, key=lambda node: _gap(case, node, case.requested[node]))
     summary = (
         f"It is queued for room: the {count(len(nodes), 'node')} that could take it "
         f"{agree(nodes, 'is', 'are')} full. {shortage(case, closest)}{pinned_by(case)}{others_out(case, nodes)}"
@@ -113,8 +115,12 @@ def _lacking(case: Case, supply: Resources) -> Resources:
     return {name: amount for name, amount in case.footprint.requests.items() if amount > supply.get(name, 0)}
 
 
-def _gap(case: Case, supply: Resources) -> float:
-    return sum(1 - supply.get(name, 0) / amount for name, amount in _lacking(case, supply).items())
+def _gap(case: Case, node: str, used: Resources) -> float:
+    """The shares of its requests that the pod would go without, added up."""
+    size, gap = _size(case, node), 0.0
+    for name, amount in case.footprint.requests.items():
+        gap += max(0, 1 - (size.get(name, 0) - used.get(name, 0)) / amount)
+    return gap
 
 
 def _not_offered(case: Case, resource: str) -> tuple[str, list[str]]:

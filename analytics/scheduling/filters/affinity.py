@@ -97,6 +97,8 @@ def conflicts(trial: Trial) -> Iterator[Conflict]:
         yield from (Conflict(pod, term, theirs=False) for pod in term.pods(trial) if pod.node)
     for group in trial.index.repellers:
         for spec in group[0].footprint.anti_affinity:
+            if group[0].namespace != trial.namespace and not spec.keys() & {"namespaces", "namespaceSelector"}:
+                continue
             # The API server merged matchLabelKeys when it stored these pods, so their own labels add nothing.
             term = _term(spec, group[0].namespace, {})
             if term.matches(trial, trial.namespace, trial.labels):
