@@ -19,8 +19,10 @@ from kubewake.model.observation import decode_object
 from kubewake.model.times import now
 
 PAGE_SIZE = 500  # as kubectl and client-go ask for
+QUIET_SECONDS = 0.5
 _CONNECT_SECONDS = 10
 _REQUEST_SECONDS = 65  # the API server itself gives up after 60
+_BRIEF_SECONDS = 15  # for one object
 _WATCH_GRACE_SECONDS = 5
 _THROTTLED_ATTEMPTS = 10
 _READ_BUFFER_BYTES = 2**17
@@ -68,7 +70,7 @@ class Client:
 
     async def get(self, kind: Kind, namespace: str | None, name: str) -> KubeObject | None:
         try:
-            return decode_object(kind, await self.read(path_of(kind, namespace, name)))
+            return decode_object(kind, await self.read(path_of(kind, namespace, name), seconds=_BRIEF_SECONDS))
         except ApiError as error:
             if error.code == 404:
                 return None
@@ -84,12 +86,16 @@ class Client:
                 return
             query = {**query, "continue": page.continuation}
 
+    async def current_version(self, kind: Kind, namespace: str | None) -> str:
+        body = await self.read(path_of(kind, namespace), {"limit": 1}, seconds=_BRIEF_SECONDS)
+        return decode_page(kind, body).resource_version
+
     async def watch(
         self, kind: Kind, namespace: str | None, resource_version: str, seconds: int, **selectors: str
     ) -> AsyncGenerator[list[Frame[KubeObject]]]:
         """Frames as they arrive, until the server ends the watch after `seconds`. ApiError 410 means: list again.
 
-        The first list is empty, and says that the server has accepted the watch.
+        An empty list says that nothing came for QUIET_SECONDS.
         """
         query: Query = {
             "watch": "true",
@@ -101,10 +107,9 @@ class Client:
         async with self._request(path_of(kind, namespace), query, seconds + _WATCH_GRACE_SECONDS) as response:
             self._watches.add(response)
             try:
-                yield []
                 async for lines in _whole_lines(response):
                     frames, error = decode_frames(kind, lines)
-                    if frames:
+                    if frames or not lines:
                         yield frames
                     if error:
                         raise error
@@ -164,9 +169,18 @@ class Client:
 
 
 async def _whole_lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    """Lines of any length. One that the connection cut short is dropped."""
+    """Lines of any length, or none after a silence. One that the connection cut short is dropped."""
     unfinished: list[bytes] = []
-    async for chunk in response.content.iter_any():
+    while not response.content.at_eof():
+        try:
+            async with asyncio.timeout(QUIET_SECONDS) as silence:
+                chunk = await response.content.readany()
+        except TimeoutError:
+            if not silence.expired():
+                raise
+            if not unfinished:
+                yield b""
+            continue
         end = chunk.rfind(b"\n") + 1
         if end:
             yield b"".join([*unfinished, chunk[:end]])

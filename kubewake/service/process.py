@@ -2,19 +2,17 @@
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
 
 import structlog
 from prometheus_client import disable_created_metrics
 
+from kubewake.ingest.tasks import Work, until_one_ends
 from kubewake.service.health import Check, health_server
 from kubewake.service.logs import configure_logs
 
 log = structlog.get_logger()
-
-Work = Coroutine[Any, Any, None]
 
 
 class Service:
@@ -40,18 +38,6 @@ class Service:
     async def _signalled(self) -> None:
         await self.stopping.wait()
         log.info("stopping")
-
-
-async def until_one_ends(*work: Work) -> None:
-    tasks = [asyncio.create_task(each) for each in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    for task in done:
-        task.result()
 
 
 def serve(main: Callable[[Service], Awaitable[None]], *, listen: str, log_level: str) -> None:

@@ -1,0 +1,1 @@
+"""Takes records from a watcher or a consumer to where they are safe."""

@@ -1,0 +1,34 @@
+"""Remembers which cluster first used a name, by the uid of its kube-system namespace, so that no two are mixed."""
+
+import hashlib
+import re
+import time
+
+from kubewake.lake.store import Store, write_bytes
+from kubewake.model.times import now
+
+_PLAIN_UID = re.compile(r"[A-Za-z0-9-]{8,64}")
+
+
+def claims_folder(name: str) -> str:
+    return f"clusters/{name}"
+
+
+def owns_name(store: Store, name: str, uid: str, *, rivals_seconds: float = 0) -> bool:
+    """Claims the name if it is free. No store can create a file only if it is absent, so each claim is a file of its
+    own that holds its time, and the oldest wins. `rivals_seconds` lets one made at the same moment appear.
+    """
+    folder = claims_folder(name)
+    if not store.files(folder):
+        write_bytes(store, f"{folder}/{_file_name(uid)}", now().isoformat(timespec="microseconds").encode())
+        time.sleep(rivals_seconds)
+    claims = [(store.read(entry.key) or b"", entry.key) for entry in store.files(folder)]
+    return not claims or min(claims)[1] == f"{folder}/{_file_name(uid)}"
+
+
+def newcomer_name(name: str, uid: str) -> str:
+    return f"{name[:54]}-{_file_name(uid)[:8]}"
+
+
+def _file_name(uid: str) -> str:
+    return uid if _PLAIN_UID.fullmatch(uid) else hashlib.sha256(uid.encode()).hexdigest()[:32]

@@ -1,0 +1,71 @@
+"""The write path that `run`, `consume` and `snapshot` share."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Concatenate, ParamSpec, TypeVar
+
+import structlog
+
+from kubewake.ingest import metrics
+from kubewake.ingest.delivery.outbox import Outbox
+from kubewake.ingest.delivery.quarantine import FOLDER, quarantine_line, write_quarantine
+from kubewake.lake.store import Store
+from kubewake.lake.writer import Batch
+from kubewake.model import wire
+from kubewake.model.observation import BadRecord
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_LINGER_SECONDS = 2  # sooner would make more small files than compaction likes
+_MOST_BYTES = 24 * 2**20
+_MOST_ROWS = 50_000
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Parcel:
+    batch: Batch = field(default_factory=Batch)
+    quarantined: list[bytes] = field(default_factory=list)
+    quarantined_bytes: int = 0
+
+
+class LakeOutbox(Outbox[_Parcel]):
+    def __init__(self, store: Store) -> None:
+        super().__init__(_LINGER_SECONDS)
+        self.store = store
+        self._parcel = _Parcel()
+
+    async def use_store(self, call: Callable[Concatenate[Store, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """In a thread, and again until it works."""
+        return await self._persist(lambda: asyncio.to_thread(call, self.store, *args, **kwargs))
+
+    def set_aside(self, message: bytes, reason: str, source: str) -> None:
+        parcel = self._parcel
+        if not parcel.quarantined:  # once a flush, however many there are
+            log.warning("a message cannot be stored", reason=reason, source=source, kept_in=self.store.url(FOLDER))
+        parcel.quarantined.append(quarantine_line(message, reason, source))
+        parcel.quarantined_bytes += len(parcel.quarantined[-1])
+        self._accepted += 1
+        metrics.QUARANTINED.inc()
+
+    def _add(self, record: wire.Record) -> None:
+        try:
+            self._parcel.batch.add(record)
+        except BadRecord as error:
+            self.set_aside(wire.encode(record), str(error), f"cluster {record.cluster}")
+
+    def _is_full(self) -> bool:
+        parcel = self._parcel
+        return parcel.batch.size_bytes + parcel.quarantined_bytes >= _MOST_BYTES or len(parcel.batch) >= _MOST_ROWS
+
+    def _take(self) -> _Parcel:
+        parcel, self._parcel = self._parcel, _Parcel()
+        return parcel
+
+    async def _deliver(self, parcel: _Parcel) -> None:
+        await asyncio.to_thread(parcel.batch.write, self.store)
+        if parcel.quarantined:
+            await asyncio.to_thread(write_quarantine, self.store, parcel.quarantined)

@@ -1,0 +1,60 @@
+"""Turns a topic's messages into records: ours, and the Events of two common exporters."""
+
+from typing import Any
+
+import structlog
+from msgspec.structs import replace
+
+from kubewake.ingest.delivery.claims import claims_folder, newcomer_name, owns_name
+from kubewake.ingest.delivery.lake import LakeOutbox
+from kubewake.ingest.importers.exporters import exported_event
+from kubewake.ingest.kafka.brokers import CLUSTER_UID_HEADER
+from kubewake.model import wire
+from kubewake.model.observation import BadRecord
+
+log = structlog.get_logger()
+
+
+class MessageReader:
+    def __init__(self, outbox: LakeOutbox, exporters_cluster: str) -> None:
+        self._outbox, self._exporters_cluster = outbox, exporters_cluster
+        self._names: dict[tuple[str, bytes], str] = {}
+
+    async def records(self, messages: list[Any]) -> list[wire.Record]:
+        """Sets aside what cannot be read. Raises NewerFormat, which must wait for an upgrade."""
+        records = []
+        for message in messages:
+            try:
+                record = self._decode(message.value or b"")
+            except BadRecord as error:
+                source = f"{message.topic} partition {message.partition} offset {message.offset}"
+                self._outbox.set_aside(message.value or b"", str(error), source)
+                continue
+            for header, uid in message.headers:
+                if header == CLUSTER_UID_HEADER and uid:
+                    name = self._names.get((record.cluster, uid)) or await self._name(record.cluster, uid)
+                    record = record if name == record.cluster else replace(record, cluster=name)
+                    break
+            records.append(record)
+        return records
+
+    def _decode(self, data: bytes) -> wire.Record:
+        try:
+            return wire.decode(data)
+        except BadRecord:
+            if event := exported_event(data, self._exporters_cluster):
+                return event
+            raise
+
+    async def _name(self, claimed: str, header: bytes) -> str:
+        store, uid, name = self._outbox.store, header.decode(errors="replace"), claimed
+        if not await self._outbox.use_store(owns_name, claimed, uid, rivals_seconds=1):
+            name = newcomer_name(claimed, uid)
+            log.error(
+                "two clusters use one name; give the newer one its own with watch --cluster",
+                name=claimed,
+                newcomer_stored_as=name,
+                first_is_in=store.url(claims_folder(claimed)),
+            )
+        self._names[claimed, header] = name
+        return name

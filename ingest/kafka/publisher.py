@@ -1,0 +1,159 @@
+"""Publishes records to Kafka, in order within each partition, and keeps them until they are acknowledged."""
+
+import asyncio
+import zlib
+from collections import defaultdict, deque
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import structlog
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import MessageSizeTooLargeError, RecordListTooLargeError
+from msgspec.structs import replace
+
+from kubewake.ingest import metrics
+from kubewake.ingest.delivery.outbox import Outbox
+from kubewake.ingest.kafka.brokers import CLUSTER_UID_HEADER, LARGEST_MESSAGE, Brokers
+from kubewake.ingest.kafka.topic import ensure_topic
+from kubewake.ingest.tasks import close_hastily
+from kubewake.model import wire
+from kubewake.model.marks import Mark
+from kubewake.model.observation import Observation
+from kubewake.model.times import now
+
+_LINGER_SECONDS = 0.2
+_MOST_BYTES = 4 * 2**20
+_BATCH_BYTES = 2**19  # under a default topic's limit even if nothing compresses
+_MARK_BYTES = 300
+
+log = structlog.get_logger()
+
+
+class _Message(NamedTuple):
+    key: bytes
+    value: bytes
+
+
+_Parcel = list[_Message | Mark]  # a mark is encoded late, when the number of partitions is known
+
+
+class Publisher(Outbox[_Parcel]):
+    def __init__(self, brokers: Brokers, cluster_uid: str | None) -> None:
+        super().__init__(_LINGER_SECONDS)
+        self.topic_is_new_since = datetime.min.replace(tzinfo=UTC)
+        self._brokers = brokers
+        self._headers = [(CLUSTER_UID_HEADER, cluster_uid.encode())] if cluster_uid else []
+        self._parcel: _Parcel = []
+        self._bytes = 0
+        self._producer: Any = None
+        self._last_offsets: dict[int, int] = {}
+
+    async def connect(self) -> None:
+        if await ensure_topic(self._brokers):
+            self.topic_is_new_since = now()
+        self._producer = AIOKafkaProducer(
+            **self._brokers.options(),
+            enable_idempotence=True,
+            compression_type="zstd",
+            max_batch_size=_BATCH_BYTES,
+            max_request_size=LARGEST_MESSAGE,
+        )
+        async with self._brokers.patiently():
+            await self._producer.start()
+            await self._producer.partitions_for(self._brokers.topic)
+
+    async def disconnect(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:  # `stop` alone would first wait for a broker that may never come back
+            await close_hastily(producer._sender.close, producer.client.close, producer.stop, seconds=0.5)
+
+    def _add(self, record: wire.Record) -> None:
+        if isinstance(record, Mark):
+            self._parcel.append(record)
+            self._bytes += _MARK_BYTES
+        else:
+            self._parcel.append(message := _Message(wire.key(record), wire.encode(record)))
+            self._bytes += len(message.value)
+
+    def _is_full(self) -> bool:
+        return self._bytes >= _MOST_BYTES
+
+    def _take(self) -> _Parcel:
+        parcel, self._parcel, self._bytes = self._parcel, [], 0
+        return parcel
+
+    async def _deliver(self, parcel: _Parcel) -> None:
+        try:
+            if self._producer is None:
+                await self.connect()
+            async with self._brokers.patiently():
+                partitions = len(await self._producer.partitions_for(self._brokers.topic))
+            while refused := await self._send(_by_partition(parcel, partitions)):
+                parcel[:] = [
+                    self._gap_for(each) if isinstance(each, _Message) and each in refused else each for each in parcel
+                ]
+                await self.disconnect()
+                await self.connect()
+        except BaseException:
+            # A batch that failed has used up its sequence numbers, so this producer could send nothing more.
+            await self.disconnect()
+            raise
+
+    async def _send(self, queues: dict[int, deque[_Message]]) -> set[_Message]:
+        """Empties the queues, unless the topic refuses some messages as too large. Returns those."""
+        refused: set[_Message] = set()
+        while not refused and any(queues.values()):
+            batches = {part: self._fill_batch(queue) for part, queue in queues.items() if queue}
+            async with self._brokers.patiently():
+                receipts = [
+                    await self._producer.send_batch(batch, self._brokers.topic, partition=part)
+                    for part, (batch, _) in batches.items()
+                ]
+                outcomes = await asyncio.gather(*receipts, return_exceptions=True)
+                for (part, (_, first)), outcome in zip(batches.items(), outcomes, strict=True):
+                    too_large = isinstance(outcome, MessageSizeTooLargeError | RecordListTooLargeError)
+                    if too_large and len(first.value) > _BATCH_BYTES:  # so it was alone in its batch
+                        refused.add(first)
+                    elif isinstance(outcome, BaseException):
+                        raise outcome
+                    else:
+                        self._note_offset(part, outcome.offset)
+        return refused
+
+    def _fill_batch(self, queue: deque[_Message]) -> tuple[Any, _Message]:
+        """A batch, and its first message, which is the only one that may be larger than a batch."""
+        batch, first = self._producer.create_batch(), queue[0]
+        while queue and batch.append(timestamp=None, key=queue[0].key, value=queue[0].value, headers=self._headers):
+            queue.popleft()
+        batch.close()
+        return batch, first
+
+    def _note_offset(self, partition: int, offset: int) -> None:
+        if 0 <= offset < self._last_offsets.get(partition, 0):
+            log.warning("the topic has been created anew; listing again", topic=self._brokers.topic)
+            self.topic_is_new_since = now()
+            self._last_offsets.clear()
+        self._last_offsets[partition] = offset
+
+    def _gap_for(self, message: _Message) -> Mark:
+        lost = wire.decode(message.value)
+        assert isinstance(lost, Observation)
+        meta, at = lost.object.metadata, lost.observed_at
+        detail = f"too large: {meta.name} takes {len(message.value)} bytes; raise the topic's max.message.bytes"
+        log.error("Kafka refuses an object, which is left out", kind=lost.kind, cause=detail)
+        metrics.GAPS.labels("too_large").inc()
+        return Mark(lost.cluster, "gap", at, at, lost.kind, meta.namespace, "kafka", detail)
+
+
+def _by_partition(parcel: _Parcel, partitions: int) -> dict[int, deque[_Message]]:
+    queues: defaultdict[int, deque[_Message]] = defaultdict(deque)
+    for item in parcel:
+        if isinstance(item, _Message):
+            queues[zlib.crc32(item.key) % partitions].append(item)
+        elif item.type in ("heartbeat", "listed"):
+            for part in range(partitions):
+                copy = replace(item, part=part, parts=partitions)
+                queues[part].append(_Message(item.cluster.encode(), wire.encode(copy)))
+        else:
+            queues[0].append(_Message(item.cluster.encode(), wire.encode(item)))
+    return queues

@@ -1,0 +1,109 @@
+"""Runs every stream of one cluster, and saves their positions once what they sent is safe."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+import structlog
+
+from kubewake.ingest import metrics
+from kubewake.ingest.delivery.outbox import Outbox
+from kubewake.ingest.kube.positions import PositionFile
+from kubewake.ingest.kube.scope import Cluster, Scope
+from kubewake.ingest.kube.stream import Stream
+from kubewake.ingest.tasks import until_one_ends
+from kubewake.lake.store import StorageError
+from kubewake.model.errors import KubewakeError
+from kubewake.model.kinds import KINDS
+from kubewake.model.times import now
+
+_CATCH_UP_SECONDS = 3
+_RELIST_RETRY_SECONDS = 60
+
+log = structlog.get_logger()
+
+
+class Watcher:
+    def __init__(self, cluster: Cluster, outbox: Outbox[Any], positions: PositionFile, heartbeat: timedelta) -> None:
+        self._cluster, self._outbox, self._positions, self._heartbeat = cluster, outbox, positions, heartbeat
+        saved = positions.load()
+        self._streams = [
+            Stream(scope, outbox, saved.get(str(scope)), heartbeat=heartbeat, report=self._note)
+            for scope in cluster.scopes()
+        ]
+        self._starting = {stream.scope for stream in self._streams if not stream.scope.kind.optional}
+        self._problems: dict[Scope, str] = {}
+        self._started_at, self._saving_fails = now(), False
+
+    def problem(self) -> str | None:
+        """An optional kind can fail with its controller's webhook, which is no reason to call the watcher unready."""
+        for scope, problem in self._problems.items():
+            if not scope.kind.optional:
+                return problem
+        return f"still listing {min(map(str, self._starting))}" if self._starting else None
+
+    async def run(self) -> None:
+        for kind in KINDS:
+            metrics.WATCH_LAG.labels(kind).set_function(partial(self._lag_seconds, kind))
+        await self._outbox.put(self._cluster.identity())
+        await until_one_ends(self._keep_saving(), *(stream.run() for stream in self._streams))
+
+    async def finish(self) -> None:
+        """After `run` was cancelled: sends what has happened up to now, and saves the positions."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CATCH_UP_SECONDS):
+                await asyncio.gather(*(stream.catch_up() for stream in self._streams), return_exceptions=True)
+        await self._save(hurry=True)
+
+    async def keep_lists_fresh(self, oldest_allowed: Callable[[], datetime]) -> None:
+        """Lists each stream again, one at a time, once its last list is older than this."""
+        while True:
+            await asyncio.sleep(self._heartbeat.total_seconds())
+            for stream in self._streams:
+                position = stream.position
+                if position and not position.broken_by and position.listed_at and position.listed_at < oldest_allowed():
+                    try:
+                        await stream.list_again()
+                    except KubewakeError as error:
+                        log.warning("cannot list again", stream=str(stream.scope), cause=str(error))
+                        await asyncio.sleep(_RELIST_RETRY_SECONDS)
+
+    async def _keep_saving(self) -> None:
+        while True:
+            await asyncio.sleep(self._heartbeat.total_seconds() / 2)
+            await self._save()
+
+    async def _save(self, *, hurry: bool = False) -> None:
+        reached = {str(stream.scope): stream.position for stream in self._streams if stream.position}
+        await self._outbox.settled(hurry=hurry)
+        try:
+            await asyncio.to_thread(self._positions.save, reached)
+        except StorageError as error:
+            if not self._saving_fails:
+                log.error("cannot save positions, so a restart may leave a gap", cause=str(error))
+            self._saving_fails = True
+        else:
+            self._saving_fails = False
+
+    def _note(self, scope: Scope, problem: str | None) -> None:
+        """One outage hits every stream, and is logged once."""
+        if problem is None:
+            self._starting.discard(scope)
+            if self._problems.pop(scope, None) and not self._problems:
+                log.info("watching again")
+            return
+        if problem not in self._problems.values():
+            log.warning("a watch has failed and will be resumed", stream=str(scope), cause=problem)
+        self._problems[scope] = problem
+
+    def _lag_seconds(self, kind: str) -> float:
+        positions = [stream.position for stream in self._streams if stream.scope.kind.name == kind]
+        times = [
+            position.until if position else self._started_at
+            for position in positions
+            if not position or position.broken_by != "forbidden"
+        ]
+        return (now() - min(times)).total_seconds() if times else 0

@@ -1,0 +1,38 @@
+"""`kubewake run`."""
+
+from functools import partial
+
+from kubewake.cli import options
+from kubewake.cli import service_options as shared
+from kubewake.model.observation import DEFAULT_CLUSTER
+
+
+def run(
+    lake: options.LakeOption = options.DEFAULT_LAKE,
+    cluster: options.ClusterName = DEFAULT_CLUSTER,
+    kubeconfig: options.KubeconfigOption = None,
+    context: options.ContextOption = None,
+    namespace: options.NamespacesOption = None,
+    retain: options.RetainOption = None,
+    retain_size: options.RetainSizeOption = None,
+    heartbeat: shared.HeartbeatOption = shared.DEFAULT_HEARTBEAT,
+    listen: shared.ListenOption = shared.DEFAULT_LISTEN,
+    log_level: shared.LogLevelOption = shared.LogLevel.info,
+) -> None:
+    """Record a cluster in the lake, in one process with no broker, until stopped.
+
+    Example: kubewake run --lake lake --cluster prod --retain 14d
+    """
+    from kubewake.lake.retention import parse_retention
+    from kubewake.service import run as service
+    from kubewake.service.process import serve
+    from kubewake.service.target import Target, parse_heartbeat
+
+    main = partial(
+        service.run,
+        target=Target(cluster, kubeconfig, context, namespace or []),
+        lake=lake,
+        retention=parse_retention(retain, retain_size),
+        heartbeat=parse_heartbeat(heartbeat),
+    )
+    serve(main, listen=listen, log_level=log_level)

@@ -1,0 +1,51 @@
+"""`kubewake watch`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from kubewake.cli import options
+from kubewake.cli import service_options as shared
+from kubewake.model.observation import DEFAULT_CLUSTER
+
+StateOption = Annotated[
+    Path,
+    Option("--state", envvar="KUBEWAKE_STATE", metavar="DIR", help="Keep positions here, to resume after a restart."),
+]
+
+
+def watch(
+    kafka: shared.KafkaOption,
+    topic: shared.TopicOption = shared.DEFAULT_TOPIC,
+    cluster: options.ClusterName = DEFAULT_CLUSTER,
+    kubeconfig: options.KubeconfigOption = None,
+    context: options.ContextOption = None,
+    namespace: options.NamespacesOption = None,
+    state: StateOption = Path("kubewake-state"),
+    heartbeat: shared.HeartbeatOption = shared.DEFAULT_HEARTBEAT,
+    kafka_tls: shared.KafkaTlsOption = False,
+    kafka_ca: shared.KafkaCaOption = None,
+    kafka_cert: shared.KafkaCertOption = None,
+    kafka_key: shared.KafkaKeyOption = None,
+    kafka_sasl: shared.KafkaSaslOption = None,
+    kafka_username: shared.KafkaUsernameOption = None,
+    kafka_password_file: shared.KafkaPasswordFileOption = None,
+    listen: shared.ListenOption = shared.DEFAULT_LISTEN,
+    log_level: shared.LogLevelOption = shared.LogLevel.info,
+) -> None:
+    """Publish a cluster's Events and object changes to Kafka, until stopped.
+
+    Example: kubewake watch --kafka localhost:9092 --cluster prod
+    """
+    from kubewake.ingest.kafka.brokers import Brokers
+    from kubewake.service import watch as service
+    from kubewake.service.process import serve
+    from kubewake.service.target import Target, parse_heartbeat
+
+    login = kafka_sasl and kafka_sasl.value, kafka_username, kafka_password_file
+    brokers = Brokers(kafka, topic, kafka_tls, kafka_ca, kafka_cert, kafka_key, *login)
+    target = Target(cluster, kubeconfig, context, namespace or [])
+    main = partial(service.watch, target=target, brokers=brokers, state=state, heartbeat=parse_heartbeat(heartbeat))
+    serve(main, listen=listen, log_level=log_level)

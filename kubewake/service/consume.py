@@ -1,0 +1,24 @@
+"""From Kafka to the lake."""
+
+from kubewake.ingest.delivery.lake import LakeOutbox
+from kubewake.ingest.kafka.brokers import Brokers
+from kubewake.ingest.kafka.consumer import Consumer
+from kubewake.lake.create import create_lake
+from kubewake.lake.upkeep import Retention
+from kubewake.service.intake import run_intake
+from kubewake.service.process import Service
+from kubewake.service.upkeep import keep_up
+
+
+async def consume(
+    service: Service, *, brokers: Brokers, group: str, lake: str, retention: Retention, exporters_cluster: str
+) -> None:
+    await brokers.check()  # a wrong address or password should fail now, not be retried for ever
+    store = create_lake(lake)
+    outbox = LakeOutbox(store)
+    consumer = Consumer(brokers, group, outbox, exporters_cluster)
+    service.checks.update(kafka=lambda: consumer.problem, lake=lambda: outbox.problem)
+    try:
+        await run_intake(service, outbox, consumer.finish, consumer.run(), keep_up(store, retention))
+    finally:
+        await consumer.leave()

@@ -1,0 +1,32 @@
+"""The order in which a source and its outbox start and stop."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from kubewake.ingest.delivery.outbox import Outbox
+from kubewake.ingest.tasks import Work, until_one_ends
+from kubewake.model.errors import KubewakeError, ServiceError
+from kubewake.service.process import Service
+
+_FINISH_SECONDS = 15  # well inside the 30 s after which Kubernetes kills a pod
+
+
+async def run_intake(service: Service, outbox: Outbox[Any], finish: Callable[[], Awaitable[None]], *work: Work) -> None:
+    """The outbox outlives the work, so that `finish` can empty it."""
+
+    async def work_then_finish() -> None:
+        try:
+            await service.run(*work)
+        except KubewakeError:
+            await asyncio.wait([asyncio.ensure_future(finish())], timeout=_FINISH_SECONDS)
+            raise
+        try:
+            await asyncio.wait_for(finish(), _FINISH_SECONDS)
+        except TimeoutError:
+            raise ServiceError(
+                f"stopped before {outbox.undelivered} records were written ({outbox.problem or 'it took too long'}); "
+                "the next start reads them again"
+            ) from None
+
+    await until_one_ends(outbox.run(), work_then_finish())

@@ -1,0 +1,58 @@
+"""Lists a cluster once into the lake."""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass, field
+
+from kubewake.ingest.delivery.lake import LakeOutbox
+from kubewake.ingest.kube.listing import send_list
+from kubewake.ingest.kube.positions import PositionFile
+from kubewake.ingest.kube.replies import ApiError
+from kubewake.ingest.kube.scope import Cluster
+from kubewake.ingest.tasks import until_one_ends
+from kubewake.lake.create import create_lake
+from kubewake.lake.upkeep import settle
+from kubewake.model.errors import ServiceError
+from kubewake.model.times import now
+from kubewake.service.target import Target, claim_name
+
+
+@dataclass
+class Snapshot:
+    lake: str
+    objects: Counter[str] = field(default_factory=Counter)  # by the kind's plural
+    forbidden: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+async def take_snapshot(target: Target, lake: str) -> Snapshot:
+    async with target.meet() as cluster:
+        store = create_lake(lake)
+        claim_name(store, cluster)
+        outbox, snapshot = LakeOutbox(store), Snapshot(store.root)
+        await until_one_ends(outbox.run(retry=False), _list_all(cluster, outbox, snapshot))
+    snapshot.problems += (await asyncio.to_thread(settle, store)).problems
+    return snapshot
+
+
+async def _list_all(cluster: Cluster, outbox: LakeOutbox, snapshot: Snapshot) -> None:
+    saved = PositionFile(outbox.store, cluster).load()  # for the epochs, if `run` has used this lake
+    await outbox.put(cluster.identity())
+    for scope in cluster.scopes():
+        position, started = saved.get(str(scope)), now()
+        try:
+            listed = await send_list(scope, outbox, epoch=position.epoch if position else 0)
+        except ApiError as error:
+            if await scope.is_not_installed(error):
+                continue
+            if error.code == 403:
+                snapshot.forbidden.append(str(scope))
+            elif scope.kind.optional:
+                snapshot.problems.append(f"listing {scope}: {error}")
+            else:
+                raise ServiceError(f"cannot list {scope}: {error}") from None
+            detail = scope.forbidden() if error.code == 403 else f"unreadable: {error}"
+            await outbox.put([scope.mark("gap", started, now(), detail=detail)])
+        else:
+            snapshot.objects[scope.kind.plural] += listed.objects
+    await outbox.settled(hurry=True)
