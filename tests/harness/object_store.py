@@ -40,6 +40,7 @@ class ObjectStore(Service):
             "-ip.bind=127.0.0.1",
             "-master.telemetry=false",
             "-master.volumeSizeLimitMB=256",
+            "-master.peers=none",
             "-master.electionTimeout=200ms",
             "-master.heartbeatInterval=50ms",
             "-volume.max=1000",

@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from kubewake.analytics.messages import advise, explain_message, parse_rejection
 from tests.harness import ApiError
 from tests.harness.manifests import container, manifest, pod
-from tests.messages.samples import FORMS, JUMBLES, REFUSALS, WRAPPERS
+from tests.messages.refusals import REFUSALS, WRAPPERS
+from tests.messages.samples import FORMS, JUMBLES
 
 ABOVE_LIMIT = (
     'Pod "ledger" is invalid: spec.containers[1].resources.requests: '
