@@ -11,7 +11,6 @@ from kubewake.ingest.importers.sources import Stream
 _CHUNK_BYTES = 2**20
 _COLOUR = re.compile(rb"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,200}(?:\x07|\x1b\\)|\(B)")
 _UNFINISHED = re.compile(rb"(?:\r{1,2}|\x1b(?:\[[0-9;?]{0,40})?)\Z")
-_WEB_INDENT = re.compile("^[ \xa0]*\xa0", re.MULTILINE)
 _WIDE_ENCODINGS = (
     (re.compile(rb"\xff\xfe\0\0"), "utf-32-le"),
     (re.compile(rb"\0\0\xfe\xff"), "utf-32-be"),
@@ -35,8 +34,8 @@ def clean_chunks(stream: Stream) -> Iterator[bytes]:
     held = b""
     while chunk := stream.read(_CHUNK_BYTES):
         if wide or not chunk.isascii() or decoder.getstate()[0]:
-            text = decoder.decode(chunk).replace("\ufeff", "")  # files that were joined have a BOM each
-            chunk = _WEB_INDENT.sub(lambda indent: " " * len(indent[0]), text).encode()
+            # Files that were joined have a BOM each, and web pages keep their spacing with no-break spaces.
+            chunk = decoder.decode(chunk).replace("\ufeff", "").replace("\xa0", " ").encode()
         chunk, held = held + chunk, b""
         if unfinished := _UNFINISHED.search(chunk, max(0, len(chunk) - 50)):
             chunk, held = chunk[: unfinished.start()], unfinished[0]

@@ -9,12 +9,11 @@ from msgspec import Raw
 from kubewake.ingest.importers.audit import read_audit_entry
 from kubewake.ingest.importers.exporters import read_export
 from kubewake.ingest.importers.items import FOREIGN, Fault, Form, Item, Skipped
-from kubewake.ingest.importers.objects import TypeName, read_object, type_of
+from kubewake.ingest.importers.objects import CHANGES, TypeName, read_object, type_of
 from kubewake.ingest.importers.otlp import read_otlp
 from kubewake.model.observation import BadRecord
 
 _NONE = Raw()
-_CHANGES = ("ADDED", "MODIFIED", "DELETED")
 
 
 class Outline(msgspec.Struct, rename="camel", gc=False):
@@ -73,7 +72,7 @@ def read_document(line: int, outline: Outline, data: bytes, form: Form = "object
 
 def _read(line: int, outline: Outline, data: bytes, form: Form) -> Iterable[Item]:
     if outline.object:
-        if outline.type in _CHANGES:
+        if outline.type in CHANGES:
             return [read_object(line, "watch", type_of(outline.object), outline.object, outline.type)]
         if outline.type in ("BOOKMARK", "ERROR"):
             return [Skipped(f"{outline.type} frame")]

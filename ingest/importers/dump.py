@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kubewake.ingest.importers.items import Form, Found
+from kubewake.ingest.importers.items import Form, Found, Listed
 from kubewake.ingest.importers.spool import Spool, Ticket
 from kubewake.ingest.importers.stream_clock import Steps, StreamClock
 from kubewake.lake.parquet import to_arrow
@@ -51,6 +51,7 @@ class Dump:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
         self._series: defaultdict[tuple[str, str, Form], _Series] = defaultdict(_Series)
+        self._listed: defaultdict[str, set[str | None]] = defaultdict(set)
         self._clock = StreamClock()
 
     def add(self, found: Found, cluster: str) -> None:
@@ -89,6 +90,9 @@ class Dump:
         if len(series.rows) == _ROWS_PER_CHUNK or series.size_bytes > _BYTES_PER_CHUNK:
             self._seal(kind.table, series)
 
+    def note_list(self, listed: Listed) -> None:
+        self._listed[listed.kind].add(listed.namespace)
+
     def _seal(self, table: str, series: _Series) -> None:
         if series.rows:
             series.tickets.append(self._spool.put(to_arrow(table, series.rows)))
@@ -121,25 +125,28 @@ class Dump:
             self._seal(table, series)
             steps = of_events if kind == "Event" else of_objects
             self._spool.file_by_day(table, cluster, self._dated(series, steps if form == "watch" else None, end))
-            if kind == "Event" or form == "audit":
-                since = series.oldest
-            else:
-                since = (watched_since or end) if form == "watch" else end
-            until = series.newest if form == "table" else end
-            marks.append(
-                Mark(
-                    cluster,
-                    "imported",
-                    since=min(since, until),
-                    until=until,
-                    kind=kind,
-                    namespace=next(iter(series.namespaces)) if len(series.namespaces) == 1 else None,
-                    source=form,
-                    detail="stream" if form in _STREAMS else "snapshot",
-                    objects=min(series.count, 2**31 - 1),
-                )
-            )
+            marks += self._marks(cluster, kind, form, series, watched_since, end)
         return marks
+
+    def _marks(
+        self, cluster: str, kind: str, form: Form, series: _Series, watched_since: datetime | None, end: datetime
+    ) -> list[Mark]:
+        until = series.newest if form == "table" else end
+        if kind == "Event" or form == "audit":
+            since = series.oldest
+        else:
+            since = (watched_since or end) if form == "watch" else end
+        scopes = series.namespaces if len(series.namespaces) == 1 else {None}
+        if form == "list":
+            # A dump with a list for each of some namespaces says nothing of the others.
+            listed = self._listed[kind]
+            scopes = {None} if None in listed else listed or scopes
+            form = form if listed else "object"
+        detail = "stream" if form in _STREAMS else "snapshot"
+        return [
+            Mark(cluster, "imported", min(since, until), until, kind, namespace, source=form, detail=detail)
+            for namespace in scopes
+        ]
 
     def _dated(self, series: _Series, steps: Steps | None, end: datetime) -> Iterator[pa.Table]:
         # Before the first timestamp of a stream, its first timestamp is the best that we know.

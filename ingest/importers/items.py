@@ -24,6 +24,13 @@ class Found(msgspec.Struct, gc=False):
     cluster: str | None = None
 
 
+class Listed(NamedTuple):
+    """A whole list of this kind was read, for one namespace or for all."""
+
+    kind: str
+    namespace: str | None
+
+
 class Fault(NamedTuple):
     """A record that could not be read."""
 
@@ -43,7 +50,7 @@ class Notice(NamedTuple):
     text: str
 
 
-Item = Found | Fault | Skipped | Notice
+Item = Found | Listed | Fault | Skipped | Notice
 
 FOREIGN = Skipped("not Kubernetes data")
 UNFINISHED = Notice("it does not end with a newline; if it was cut off, its last record is incomplete")

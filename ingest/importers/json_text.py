@@ -8,7 +8,7 @@ from kubewake.ingest.importers.cursor import Cursor
 from kubewake.ingest.importers.documents import outline_of, read_document
 from kubewake.ingest.importers.items import Fault, Item
 from kubewake.ingest.importers.lists import Part, read_list
-from kubewake.ingest.importers.objects import TypeName
+from kubewake.ingest.importers.objects import TypeName, read_served_frame
 from kubewake.model.observation import BadRecord
 
 _STRING = rb'"[^"\\\n]*+(?>\\.[^"\\\n]*+)*+"'
@@ -26,7 +26,8 @@ _MEMBER = rb"\s*+" + _STRING + rb"\s*+:\s*+(?>" + _STRING + b"|" + _brackets(4) 
 _LIST_START = re.compile(rb'(\{(?>(?!\s*+"items")' + _MEMBER + rb',)*+)\s*+"items"\s*+:\s*+\[')
 _LIST_END = re.compile(rb"((?>\s*+," + _MEMBER + rb")*+)\s*+\}")
 _BETWEEN_ITEMS = re.compile(rb"[\s,]*")
-_TOO_DEEP = re.compile(rb"[^}\]]*")
+_REST_OF_LINE = re.compile(rb"[^\n]*")
+_TOO_DEEP = re.compile(rb'(?>(?>[^"{}\[\]]++|' + _STRING + rb")*+[{\[]){%d}" % (limits.NESTING + 1))
 _OPEN, _CLOSE_ARRAY = ord("{"), ord("]")
 _SHORT_LINE_BYTES = 2**20
 _LIST_HEAD_BYTES = 2**16
@@ -37,13 +38,16 @@ JSON_START = re.compile(rb'[ \t]*(?=\{\s*"|\[\s*\{)')
 def read_json_lines(cursor: Cursor) -> Iterator[Item]:
     """Reads for as long as each line is one document. This is the hot path."""
     while (text := cursor.peek_line(_SHORT_LINE_BYTES)) and text.startswith(b'{"'):
-        try:
-            outline = outline_of(text)
-        except BadRecord:
-            return
-        if outline.items:
-            return
-        yield from read_document(cursor.line, outline, text)
+        if frame := read_served_frame(cursor.line, text):
+            yield frame
+        else:
+            try:
+                outline = outline_of(text)
+            except BadRecord:
+                return
+            if outline.items:
+                return
+            yield from read_document(cursor.line, outline, text)
         cursor.pass_line(text)
 
 
@@ -82,7 +86,7 @@ def _list_parts(cursor: Cursor) -> Iterator[Part]:
             continue
         yield _why_broken(cursor) if first == _OPEN else Fault(line, "the list is broken or cut off here")
         if indent is None:  # on one line, nothing shows where the next item starts
-            cursor.skip(re.compile(rb"[^\n]*"))
+            cursor.skip(_REST_OF_LINE)
             return
         if not _skip_broken(cursor, indent):
             return
@@ -109,15 +113,15 @@ def _type_in(members: bytes) -> TypeName:
 
 def _take_value(cursor: Cursor) -> bytes | None:
     for within in (2**16, 2**20, limits.RECORD_BYTES):
-        if found := cursor.match(_VALUE, within):
+        # An item that lacks a brace runs on to the bracket that ends its list.
+        if (found := cursor.match(_VALUE, within)) and found[0].endswith(b"}"):
             cursor.move_to(found.end())
             return found[0]
     return None
 
 
 def _why_broken(cursor: Cursor) -> Fault:
-    opening = cursor.match(_TOO_DEEP)
-    if opening and opening[0].count(b"[") + opening[0].count(b"{") > limits.NESTING:
+    if cursor.match(_TOO_DEEP, _SHORT_LINE_BYTES):
         return Fault(cursor.line, f"the JSON is nested more than {limits.NESTING} levels deep")
     if cursor.fill(limits.RECORD_BYTES) and cursor.peek_line() is None:
         return Fault(cursor.line, f"the JSON is broken, or a record is larger than {limits.RECORD_BYTES >> 20} MiB")

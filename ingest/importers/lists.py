@@ -3,12 +3,11 @@
 import pickle
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
-from typing import IO
 
 from kubewake.ingest.importers.documents import Outline, outline_of, read_document
-from kubewake.ingest.importers.items import FOREIGN, Fault, Item
+from kubewake.ingest.importers.items import FOREIGN, Fault, Found, Item, Listed
 from kubewake.ingest.importers.objects import TypeName
+from kubewake.model.kinds import Kind
 from kubewake.model.observation import BadRecord
 
 Part = tuple[int, bytes] | TypeName | Fault
@@ -18,9 +17,26 @@ _WAITING_IN_MEMORY_BYTES = 64 * 2**20
 
 
 def read_list(parts: Iterator[Part]) -> Iterator[Item]:
+    kinds: dict[str, Kind] = {}
+    namespaces: set[str] = set()
+    last: Item | None = None
+    for last in _items(parts):
+        if isinstance(last, Found) and last.form == "list":
+            kinds[last.kind.name] = last.kind
+            if len(namespaces) < 2 and last.object.metadata.namespace:
+                namespaces.add(last.object.metadata.namespace)
+        yield last
+    if isinstance(last, Fault) and kinds:
+        kinds.popitem()  # kubectl lists one kind after another, so a cut spoils only the last
+    # One command made the list, so if any kind spans namespaces, all were listed with -A.
+    namespace = namespaces.pop() if len(namespaces) == 1 else None
+    for kind in kinds.values():
+        yield Listed(kind.name, namespace if kind.namespaced else None)
+
+
+def _items(parts: Iterator[Part]) -> Iterator[Item]:
     item_type, waiting = TypeName(), 0
-    with ExitStack() as stack:
-        room: IO[bytes] = stack.enter_context(tempfile.SpooledTemporaryFile(_WAITING_IN_MEMORY_BYTES))
+    with tempfile.SpooledTemporaryFile(_WAITING_IN_MEMORY_BYTES) as room:
         for part in parts:
             if isinstance(part, Fault):
                 yield part

@@ -9,8 +9,15 @@ from kubewake.ingest.importers.items import Form, Found, Skipped
 from kubewake.model.kinds import KINDS, Kind
 from kubewake.model.observation import BadRecord, decode_object
 
+CHANGES = ("ADDED", "MODIFIED", "DELETED")
+
 _FORMER_GROUPS = ("events.k8s.io", "extensions")
-_AS_SERVED = re.compile(rb'\{"kind":"(\w{1,64})","apiVersion":"([\w./]{1,64})"')
+_FRAME_AS_SERVED = re.compile(rb'\{"type":"([A-Z]+)","object":(?=\{"kind":"(\w+)","apiVersion":"([\w./]+)")')
+_FRAME_STARTS: dict[tuple[bytes, ...], tuple[str, Kind]] = {
+    (change.encode(), kind.name.encode(), kind.api_version.encode()): (change, kind)
+    for change in CHANGES
+    for kind in KINDS.values()
+}
 
 
 class TypeName(NamedTuple):
@@ -26,9 +33,19 @@ class _TypeFields(msgspec.Struct, rename="camel", gc=False):
 _decode_type = msgspec.json.Decoder(_TypeFields).decode
 
 
+def read_served_frame(line: int, text: bytes) -> Found | None:
+    """A short cut for a sound watch frame that is spelled as the API server spells it: one pass in place of three."""
+    start = _FRAME_AS_SERVED.match(text)
+    if not start or not text.endswith(b"}\n") or not (known := _FRAME_STARTS.get(start.group(1, 2, 3))):
+        return None
+    change, kind = known
+    try:
+        return Found(line, "watch", kind, decode_object(kind, text[start.end() : -2]), change)
+    except BadRecord:
+        return None
+
+
 def type_of(data: bytes | msgspec.Raw) -> TypeName:
-    if match := _AS_SERVED.match(data):  # saves a pass over the object
-        return TypeName(match[1].decode(), match[2].decode())
     try:
         fields = _decode_type(data)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -99,4 +99,4 @@ def _digest(*parts: object) -> str:
 
 
 def text_of(line: bytes) -> str:
-    return line.decode(errors="replace").replace("\xa0", " ").replace("\t", " ").rstrip()
+    return line.decode(errors="replace").replace("\t", " ").rstrip()

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from kubewake.ingest.importers.cursor import Cursor, clean_chunks
 from kubewake.ingest.importers.dump import Dump
-from kubewake.ingest.importers.items import FOREIGN, Capture, Fault, Found, Item, Notice, Skipped
+from kubewake.ingest.importers.items import FOREIGN, Capture, Fault, Found, Item, Listed, Notice, Skipped
 from kubewake.ingest.importers.limits import Unreadable
 from kubewake.ingest.importers.overlap import count_already_there
 from kubewake.ingest.importers.scan import may_hold_data, scan
@@ -112,7 +112,7 @@ class _Reader:
 
     def _read_file(self, source: Source, dump: Dump) -> bool:
         """Returns whether the file held Kubernetes data."""
-        summary, recognised, foreign = self.summary, False, 0
+        summary, recognised, faulty, foreign = self.summary, False, False, 0
         held: list[Fault] = []  # broken JSON in an unrelated file is none of our business
         cursor = Cursor(clean_chunks(source.stream))
         for item in self._items(source, cursor):
@@ -122,11 +122,15 @@ class _Reader:
                 held.append(item)
                 if len(held) == _FAULTS_BEFORE_GIVING_UP:
                     break
-                if not recognised:
-                    continue
+                if recognised or source.named:
+                    self._report_faults(source, held)
+                faulty = True
+                continue
             elif item is FOREIGN:
                 foreign += 1
                 continue
+            elif isinstance(item, Listed):
+                dump.note_list(item)
             elif isinstance(item, Skipped):
                 summary.skipped[item.what] += 1
             elif isinstance(item, Notice):
@@ -135,9 +139,9 @@ class _Reader:
             if held:
                 self._report_faults(source, held)
 
-        if held and (source.named or held[0].line <= _TOP_LINES):
+        if held and held[0].line <= _TOP_LINES:
             self._report_faults(source, held)
-        elif source.named and not recognised and not cursor.failure:
+        elif source.named and not (recognised or faulty or cursor.failure):
             empty = cursor.line == 1 and not cursor.position
             cause = "it is empty" if empty else "no Kubernetes objects or Events in it"
             self._report(f"{source.name}: {cause}; {_WHAT_TO_SAVE}")

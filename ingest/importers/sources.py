@@ -11,7 +11,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,10 +36,13 @@ class Stream(io.RawIOBase):
 
     def __init__(self, read: Callable[[int], bytes], count: Callable[[int], None] = lambda size: None) -> None:
         self._read, self._count, self._ahead = read, count, b""
+        self._damage: Unreadable | None = None
 
     def peek(self, size: int) -> bytes:
-        while len(self._ahead) < size and (more := self._fetch(size - len(self._ahead))):
-            self._ahead += more
+        """Damage further on is left for `read` to report, once it has handed over what came before."""
+        with suppress(Unreadable):
+            while len(self._ahead) < size and (more := self._fetch(size - len(self._ahead))):
+                self._ahead += more
         return self._ahead[:size]
 
     def read(self, size: int = -1, /) -> bytes:
@@ -49,9 +52,15 @@ class Stream(io.RawIOBase):
         return data
 
     def _fetch(self, size: int) -> bytes:
-        with _damage_reported():
-            data = self._read(size)
-        self._count(len(data))
+        if self._damage:
+            raise self._damage
+        try:
+            with _damage_reported():
+                data = self._read(size)
+            self._count(len(data))
+        except Unreadable as error:
+            self._damage = error
+            raise
         return data
 
 

@@ -76,10 +76,13 @@ def _import(
     paths: list[str], lake: str, cluster: str | None, namespace: str | None, captured_at: str | None, strict: bool
 ) -> "ImportSummary":
     from kubewake.ingest.importers import import_paths
+    from kubewake.ingest.importers.sources import size_of
     from kubewake.lake.create import create_lake
     from kubewake.lake.upkeep import settle
 
     at = None if captured_at is None else parse_time(captured_at)
+    for path in paths:
+        size_of(path)  # a mistyped path should leave no empty lake behind
     store = create_lake(lake)
     with _progress() as progress:
         summary = import_paths(

@@ -1,0 +1,68 @@
+"""What an audit log adds: refused creates, and who deleted a pod."""
+
+import pytest
+
+from kubewake.ingest.importers.items import Skipped
+from tests.importers.samples import at, audit, items_in, lines, pod, stamp
+
+OWNER = {"kind": "ReplicaSet", "name": "web-5d", "uid": "uid-rs", "controller": True}
+QUOTA = {"reason": "Forbidden", "message": 'pods "web-5d-x" is forbidden: exceeded quota'}
+EVENT_COLUMNS = ("reason", "source", "object_kind", "object_name", "message", "last_at")
+
+
+def test_a_refused_create_is_an_event_on_the_owner_or_else_the_pod(lake):
+    owned = pod("", metadata={"ownerReferences": [OWNER]})
+    lake.load(
+        lines(
+            audit("create", 403, 1, name=None, status=QUOTA, requestObject=owned),
+            audit("create", 403, 2, name=None, status=QUOTA | {"details": {"name": "web-5d-x"}}),
+        )
+    )
+    assert lake.rows("events", *EVENT_COLUMNS) == [
+        ("FailedCreate", "audit", "ReplicaSet", "web-5d", QUOTA["message"], at(1)),
+        ("FailedCreate", "audit", "Pod", "web-5d-x", QUOTA["message"], at(2)),
+    ]
+    assert not lake.rows("pods")
+
+
+def test_deletes_and_evictions_name_who_asked(lake):
+    evicted = audit("create", 201, 2, subresource="eviction", impersonatedUser={"username": "ops"})
+    lake.load(lines(audit("delete", 200, 1), evicted))
+    assert lake.rows("events", *EVENT_COLUMNS) == [
+        ("DeleteRequested", "audit", "Pod", "web", "Delete requested by ada using kubectl/v1.34", at(1)),
+        ("EvictionRequested", "audit", "Pod", "web", "Eviction requested by ada as ops using kubectl/v1.34", at(2)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("left", "gone"),
+    [
+        ({"deletionGracePeriodSeconds": 30}, False),
+        ({"deletionGracePeriodSeconds": 0, "finalizers": ["batch.kubernetes.io/job-tracking"]}, False),
+        ({"deletionGracePeriodSeconds": 0}, True),
+    ],
+)
+def test_a_delete_removes_a_pod_only_when_nothing_holds_it(lake, left, gone):
+    response = pod("web", 2, metadata={"deletionTimestamp": stamp(39), **left})
+    lake.load(lines(audit("delete", 200, 9, responseObject=response)))
+    assert lake.rows("pods", "deleted", "changed_at", "observed_at") == [(gone, at(9), at(9))]
+    assert ("Pod", "audit") in lake.rows("coverage", "kind", "source")
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        audit("create", 409, status={"reason": "AlreadyExists"}),
+        audit("create", 429),
+        audit("create", 403, status=QUOTA, requestURI="/api/v1/namespaces/shop/pods?dryRun=All"),
+        audit("create", 201, responseObject=pod("web"), requestURI="/api/v1/namespaces/shop/pods?dryRun=All"),
+        audit("create", 403, subresource="exec"),
+        audit("create", 429, subresource="eviction"),
+        audit("delete", 200, requestObject={"dryRun": ["All"]}),
+        audit("delete", 404),
+        audit("delete", 200, stage="RequestReceived"),
+        audit("get", 200, responseObject=pod("web")),
+    ],
+)
+def test_a_request_that_changed_nothing_and_was_no_refusal_is_skipped(entry):
+    assert [type(item) for item in items_in(lines(entry))] == [Skipped]

@@ -1,0 +1,111 @@
+"""The text that kubectl prints for people."""
+
+import os
+
+import pytest
+
+from kubewake.model.errors import InputError
+from tests.importers.samples import DESCRIBE, GET_EVENTS, START, at, names_and_faults, objects_in
+
+WIDE = """\
+NAMESPACE   LAST SEEN   TYPE      REASON   OBJECT      SUBOBJECT               SOURCE            MESSAGE          \
+FIRST SEEN   COUNT   NAME
+shop        45s         Warning   Failed   pod/web-1   spec.containers{main}   kubelet, edge-1   No such  image   \
+3h2m         12      web-1.17a
+default     2d          Normal    Synced   node/n-1                                              Node is in sync  \
+2d           1       n-1.17b
+"""
+KUBECTL_EVENTS = """\
+LAST SEEN            TYPE      REASON    OBJECT      MESSAGE
+50s (x7 over 10m)    Warning   BackOff   Pod/web-1   Back-off restarting failed container
+"""
+
+
+def test_a_row_becomes_an_event_whose_age_counts_back_from_the_capture(lake):
+    summary = lake.load(GET_EVENTS, namespace="shop", captured_at=START)
+    assert lake.rows("events", "namespace", "object_kind", "object_name", "reason", "message", "last_at") == [
+        ("shop", "ReplicaSet", "web", "SuccessfulCreate", "Created pod: web-1", at(-131)),
+        ("shop", "Pod", "web-1", "BackOff", "Back-off restarting failed container", at(-45)),
+    ]
+    assert (summary.until, summary.notices) == (START, [])
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_wide_rows_give_their_source_count_and_first_time(lake, header):
+    lake.load(WIDE if header else WIDE.splitlines(keepends=True)[1], captured_at=START)
+    columns = ("namespace", "field_path", "source", "host", "message", "first_at", "occurrences")
+    rows = lake.rows("events", *columns)
+    assert ("shop", "spec.containers{main}", "kubelet", "edge-1", "No such  image", at(-10920), 12) in rows
+    assert (("default", None, None, None, "Node is in sync", at(-2 * 86400), 1) in rows) == header
+
+
+def test_describe_gives_its_events_and_nothing_above_them(lake):
+    summary = lake.load(DESCRIBE, captured_at=START)
+    assert summary.read == {"Event": 2}
+    assert lake.rows("events", "namespace", "object_kind", "source", "message", "first_at", "occurrences") == [
+        ("shop", "Pod", "kubelet", "Back-off restarting failed container", at(-600), 7),
+        ("shop", "Pod", None, "Taken over by hand", at(-3), 1),
+    ]
+
+
+def test_a_message_of_several_lines_does_not_end_the_events_of_describe():
+    text = DESCRIBE.replace("failed container\n", "failed container\nexit status 1\n\n")
+    assert objects_in(text) == objects_in(DESCRIBE)
+
+
+def test_one_event_has_one_key_in_every_printout(lake):
+    lake.load(GET_EVENTS, KUBECTL_EVENTS, DESCRIBE, namespace="shop")
+    keys = [uid for uid, reason in lake.rows("events", "uid", "reason") if reason == "BackOff"]
+    assert len(keys) == 3
+    assert len(set(keys)) == 1
+
+
+def test_importing_again_at_another_time_adds_nothing(lake):
+    lake.load(GET_EVENTS, captured_at=START)
+    assert lake.load(GET_EVENTS, captured_at=at(3600)).already_there == 2
+
+
+def test_twin_rows_are_two_events_unless_a_watch_printed_the_second():
+    row = KUBECTL_EVENTS.splitlines(keepends=True)[1]
+    for again, events in ((row, 2), (row.replace("50s (x7", "0s (x8"), 1)):
+        assert len({each["metadata"]["uid"] for each in objects_in(KUBECTL_EVENTS + again)}) == events
+
+
+def test_what_had_to_be_assumed_is_said(lake, tmp_path):
+    path = tmp_path / "events.txt"
+    path.write_text(GET_EVENTS)
+    os.utime(path, (START.timestamp(), START.timestamp()))
+    no_namespace, no_time = lake.load(path).notices
+    assert "-n" in no_namespace
+    assert "2025-03-01T09:00:00Z" in no_time
+    assert lake.rows("events", "namespace", "last_at")[0] == ("default", at(-131))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"$ kubectl get events -n billing\n{GET_EVENTS}",
+        GET_EVENTS + "9s  Normal  Scheduled  pod/web-1  Successfully assigned billing/web-1 to edge-1\n",
+    ],
+)
+def test_the_namespace_is_taken_from_the_command_or_the_messages(text):
+    assert {each["metadata"]["namespace"] for each in objects_in(text, namespace=None)} == {"billing"}
+
+
+def test_a_cut_row_and_a_wrapped_row_are_reported():
+    assert [fault.line for fault in names_and_faults(GET_EVENTS + "9s   Warning   Back")[1]] == [4]
+    assert [fault.line for fault in names_and_faults(GET_EVENTS.replace("Created pod:", "Created\npod:"))[1]] == [3]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("NAME    READY   STATUS    RESTARTS   AGE\nweb-1   0/1     Pending   0          5m\n", "kubectl get pods,"),
+        (DESCRIBE[DESCRIBE.index("Events:") :], "from the line `Name:`"),
+        (DESCRIBE[: DESCRIBE.index("Events:")] + "Events:  <none>\n", "-o yaml"),
+        ("LAST SEEN   FIRST SEEN   COUNT   NAME\n5m   5m   1   web.15\n", "-o json"),
+    ],
+)
+def test_text_that_holds_too_little_says_what_to_run(lake, text, advice):
+    with pytest.raises(InputError, match=advice):
+        lake.load(text)
