@@ -12,9 +12,9 @@ from kubewake.analytics.scheduling.selectors import dig
 from kubewake.analytics.scheduling.state import Object
 from kubewake.ingest.kube.client import Client
 from kubewake.ingest.kube.replies import ApiError
-from kubewake.model.errors import InputError, KubewakeError, ServiceError
+from kubewake.ingest.tasks import until_one_ends
+from kubewake.model.errors import InputError, KubewakeError
 from kubewake.model.kinds import KINDS
-from kubewake.service.process import until_one_ends
 from kubewake.service.wait_reads import Reads, plain
 from kubewake.service.wait_standing import Standing, assess, ending, stage, was_refused
 
@@ -52,12 +52,8 @@ class _Waiter:
             self._changed.clear()
             try:
                 await self._step()
-            except ServiceError as error:
-                if isinstance(error, ApiError) and error.code in (401, 403) and self._stage is None:
-                    self._not_yet_seen(error)
-                else:
-                    self._settle(Standing(f"Nothing can be proved: {error}.", "api_unavailable", "depends"))
-                    self._back_off()
+            except KubewakeError as error:
+                self._read_failed(error)
             if not self.standing.result:
                 await self._rest()
 
@@ -65,7 +61,7 @@ class _Waiter:
         """The watch only wakes `follow`, which reads the pod itself. So a frame that is lost or stale does no harm."""
         selector = f"metadata.name={self._name}"
         while True:
-            with suppress(ServiceError):
+            with suppress(KubewakeError):
                 frames = self._api.watch(KINDS["Pod"], self._namespace, "0", _WATCH_SECONDS, fieldSelector=selector)
                 async with aclosing(frames):
                     async for batch in frames:
@@ -80,8 +76,8 @@ class _Waiter:
     async def _step(self) -> None:
         found = await self._api.get(KINDS["Pod"], self._namespace, self._name)
         if found is None and self._stage is None:
-            self._not_yet_seen(InputError(f"there is no pod {self._namespace}/{self._name}"))
-        elif found is None:
+            raise InputError(f"there is no pod {self._namespace}/{self._name}")
+        if found is None:
             self.standing = Standing(
                 "It was deleted before it was seen to start.", "deleted", "blocked", result="failed"
             )
@@ -94,7 +90,7 @@ class _Waiter:
 
     def _notice_progress(self, pod: Object) -> None:
         if (reached := stage(pod)) != self._stage:
-            self._stage, self._pause, self._fails_at = reached, _FIRST_PAUSE, None
+            self._stage, self._pause = reached, _FIRST_PAUSE
             # Most pods are placed at once. For those, the nodes need never be read.
             untried = not was_refused(pod) and not dig(pod, "spec", "nodeName")
             self._next_look = time.monotonic() + (_FIRST_PAUSE if untried else 0)
@@ -117,12 +113,18 @@ class _Waiter:
         elif is_news or self._fails_at is None:
             self._fails_at = time.monotonic() + self._grace
 
-    def _not_yet_seen(self, error: KubewakeError) -> None:
-        """A controller may be about to create the pod, and a new role binding takes a moment to apply."""
-        if time.monotonic() >= self._gives_up_at:
+    def _read_failed(self, error: KubewakeError) -> None:
+        is_our_mistake = isinstance(error, InputError) or (isinstance(error, ApiError) and error.code in (401, 403))
+        if self._stage is not None or not is_our_mistake:
+            self._settle(Standing(f"Nothing can be proved: {error}.", "api_unavailable", "depends"))
+            self._gives_up_at = time.monotonic() + self._grace
+            self._back_off()
+        elif time.monotonic() < self._gives_up_at:
+            # A controller may be about to create the pod, and a new role binding takes a moment to apply.
+            self._settle(Standing(f"So far {error}.", "not_seen", "depends"))
+            self._next_look = min(time.monotonic() + _POLL_SECONDS, self._gives_up_at)
+        else:
             raise error
-        self._settle(Standing(f"So far {error}.", "not_found", "depends"))
-        self._next_look = min(time.monotonic() + _POLL_SECONDS, self._gives_up_at)
 
     def _back_off(self) -> None:
         self._next_look = min(time.monotonic() + _jittered(self._pause), self._fails_at or float("inf"))
