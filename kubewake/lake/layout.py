@@ -4,7 +4,7 @@ import json
 import re
 import uuid
 from collections.abc import Iterable
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from kubewake.lake.store import Entry, Store, write_bytes
@@ -18,7 +18,7 @@ RETIRED = "retired"
 CHECKPOINT = "checkpoint"
 WHOLE_DAY = "day"
 
-_DATA_FILE = re.compile(r"(\w+)/cluster=([^/]+)/day=(\d{4}-\d\d-\d\d)/([^/-]*)[^/]*\.parquet")
+_DATA_FILE = re.compile(r"(\w+)/cluster=([^/]+)/day=(\d{4}-\d\d-\d\d)/(\d\d|day|checkpoint|)[^/]*\.parquet")
 
 
 class DataFile(NamedTuple):
@@ -30,10 +30,26 @@ class DataFile(NamedTuple):
     day: date
     slot: str  # the hour that its rows were observed in, as `09`; or WHOLE_DAY; or CHECKPOINT
 
+    @property
+    def final(self) -> bool:
+        """Whether it is sorted and compressed to stay."""
+        return self.key.endswith("-final.parquet")
 
-def new_key(table: str, cluster: str, day: date, slot: str) -> str:
+    def hours(self) -> tuple[datetime, datetime]:
+        """The bounds of its rows' `observed_at`. A checkpoint's rows are older, but stand for the whole day."""
+        start = midnight(self.day)
+        if self.slot.isdigit():
+            return start + timedelta(hours=int(self.slot)), start + timedelta(hours=int(self.slot) + 1)
+        return start, start + timedelta(days=1)
+
+
+def midnight(day: date) -> datetime:
+    return datetime(day.year, day.month, day.day, tzinfo=UTC)
+
+
+def new_key(table: str, cluster: str, day: date, slot: str, *, final: bool = False) -> str:
     """A name that was never used, so that no file is ever overwritten."""
-    return f"{table}/cluster={cluster}/day={day}/{slot}-{uuid.uuid4().hex[:20]}.parquet"
+    return f"{table}/cluster={cluster}/day={day}/{slot}-{uuid.uuid4().hex[:20]}{'-final' if final else ''}.parquet"
 
 
 def schema_key(table: str) -> str:
@@ -69,6 +85,16 @@ def days(store: Store, table: str, cluster: str) -> list[date]:
     return [date.fromisoformat(name[4:]) for name in folders if re.fullmatch(r"day=\d{4}-\d\d-\d\d", name)]
 
 
+def checkpoint_note_key(cluster: str, day: date) -> str:
+    """Written once a day's checkpoint is complete in every table."""
+    return f"checkpoints/{cluster}/{day}.json"
+
+
+def checkpoint_days(store: Store, cluster: str) -> list[date]:
+    names = (entry.key.rpartition("/")[2] for entry in store.files(f"checkpoints/{cluster}"))
+    return [date.fromisoformat(name[:10]) for name in names if re.fullmatch(r"\d{4}-\d\d-\d\d\.json", name)]
+
+
 def retirement_notes(store: Store) -> dict[Entry, list[str]]:
     """Each note lists files whose rows are all in another file by now, and which will be deleted shortly."""
     return {note: (store.read(note.key) or b"").decode().split() for note in store.files(RETIRED)}
@@ -90,3 +116,18 @@ def data_files(store: Store, prefixes: Iterable[str] = TABLES) -> list[DataFile]
             if match and entry.key not in retired and match[2] != "_schema":
                 files.append(DataFile(*entry, match[1], match[2], date.fromisoformat(match[3]), match[4]))
     return files
+
+
+def files_between(
+    store: Store, cluster: str, first: date = date.min, last: date = date.max, tables: Iterable[str] = TABLES
+) -> list[DataFile]:
+    """One cluster's files from `first` to `last`. Lists those days only, so the cost does not grow with the lake."""
+    if (first, last) == (date.min, date.max):
+        return data_files(store, [f"{table}/cluster={cluster}" for table in tables])
+    wanted = [(table, day) for table in tables for day in days(store, table, cluster) if first <= day <= last]
+    return data_files(store, [f"{table}/cluster={cluster}/day={day}" for table, day in wanted])
+
+
+def first_day_for(store: Store, cluster: str, day: date) -> date:
+    """Where to start reading so as to know every object that was alive on `day`."""
+    return max((each for each in checkpoint_days(store, cluster) if each <= day), default=date.min)

@@ -49,6 +49,7 @@ def publish_parquet(store: Store, table: str, key: str, row_groups: Iterable[pa.
             write_statistics=narrow,
             data_page_size=4 * 2**20,
             store_schema=False,
+            write_page_checksum=True,
         ) as writer:
             for group in row_groups:
                 writer.write_table(group.cast(schema))

@@ -1,12 +1,16 @@
 """A lake in an S3 bucket. An upload is whole or absent, so it needs no rename."""
 
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kubewake.lake.store import Entry, StorageError
+from kubewake.lake.store import Entry, StorageError, write_bytes
 from kubewake.model.errors import InputError
+
+_LEASE = "upkeep/lease"
+_LEASE_SECONDS = 300
 
 
 class S3Store:
@@ -70,3 +74,14 @@ class S3Store:
     def delete(self, key: str) -> None:
         with self._errors():
             self.filesystem.rm_file(self.url(key))
+
+    @contextmanager
+    def upkeep_turn(self) -> Iterator[bool]:
+        if any(time.time() - lease.modified < _LEASE_SECONDS for lease in self.files("upkeep")):
+            yield False
+            return
+        write_bytes(self, _LEASE, b"")
+        try:
+            yield True
+        finally:
+            self.delete(_LEASE)

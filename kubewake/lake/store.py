@@ -5,7 +5,7 @@ import os
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -52,6 +52,9 @@ class Store(Protocol):
     def delete(self, key: str) -> None:
         """Deleting a file that has gone is no error."""
 
+    def upkeep_turn(self) -> AbstractContextManager[bool]:
+        """Whether no other process seems to be at upkeep. It only saves work: two at once are safe."""
+
 
 def open_store(location: str | os.PathLike[str]) -> Store:
     text = os.fspath(location)
@@ -61,6 +64,8 @@ def open_store(location: str | os.PathLike[str]) -> Store:
         return S3Store(text)
     if "://" in text or not text:
         raise InputError(f"a lake is a folder or s3://bucket/prefix, not {text!r}")
+    from kubewake.lake.folder import FolderStore
+
     return FolderStore(Path(text))
 
 
@@ -97,85 +102,3 @@ def spill_folder() -> Iterator[Path]:
     """Room outside the lake, which may be read-only, for work that does not fit in memory."""
     with tempfile.TemporaryDirectory(prefix="kubewake-") as folder:
         yield Path(folder)
-
-
-class FolderStore:
-    filesystem = None
-
-    def __init__(self, path: Path) -> None:
-        self._path = path.expanduser().resolve()
-        self.root = str(self._path)
-
-    def url(self, key: str) -> str:
-        return f"{self.root}/{key}"
-
-    def folders(self, prefix: str) -> list[str]:
-        return sorted(entry.name for entry in self._scan(prefix) if entry.is_dir())
-
-    def files(self, prefix: str) -> list[Entry]:
-        found = []
-        for entry in self._scan(prefix):
-            key = f"{prefix}/{entry.name}".lstrip("/")
-            try:
-                if entry.is_dir():
-                    found += self.files(key)
-                else:
-                    found.append(Entry(key, entry.stat().st_size, entry.stat().st_mtime))
-            except FileNotFoundError:
-                continue  # swept since the folder was read
-        return sorted(found)
-
-    def _scan(self, prefix: str) -> list[os.DirEntry[str]]:
-        with storage_errors(self.root):
-            try:
-                with os.scandir(self._path / prefix) as entries:
-                    return list(entries)
-            except (FileNotFoundError, NotADirectoryError):
-                return []
-
-    def read(self, key: str) -> bytes | None:
-        with storage_errors(self.root):
-            try:
-                return (self._path / key).read_bytes()
-            except (FileNotFoundError, NotADirectoryError):
-                return None
-
-    def scratch(self) -> Path:
-        # On the lake's own filesystem, so that publishing is a rename.
-        with storage_errors(self.root):
-            (self._path / "staging").mkdir(parents=True, exist_ok=True)
-        return self._path / "staging"
-
-    def publish(self, staged: Path, key: str) -> None:
-        with storage_errors(self.root):
-            _sync(staged)
-            self._rename(staged, self._path / key)
-
-    def move(self, key: str, target: str) -> None:
-        with storage_errors(self.root):
-            self._rename(self._path / key, self._path / target)
-
-    def _rename(self, source: Path, target: Path) -> None:
-        new_folders = [folder for folder in target.parents if not folder.exists()]
-        target.parent.mkdir(parents=True, exist_ok=True)
-        source.replace(target)
-        for folder in {target.parent, *(each.parent for each in new_folders)}:
-            _sync(folder)
-
-    def delete(self, key: str) -> None:
-        path = self._path / key
-        with storage_errors(self.root):
-            path.unlink(missing_ok=True)
-        if path.parent.name.startswith("day="):
-            try:
-                path.parent.rmdir()
-            except OSError:
-                return  # it still holds files
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -6,7 +6,7 @@ import msgspec
 
 from kubewake.model.objects.meta import Int32, Time
 
-MarkType = Literal["heartbeat", "listed", "gap", "reset", "identity", "imported"]
+MarkType = Literal["heartbeat", "listed", "reconciled", "gap", "reset", "identity", "imported"]
 
 
 class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -15,6 +15,7 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
     heartbeat  Every change in that time has been sent. `since` stays fixed while the stream is unbroken.
     listed     A complete list began at `until`, and each of its `objects` was sent with exactly that `observed_at`.
                From this the lake infers the deletes that no watch reported.
+    reconciled The lake has inferred the deletes from the list that began at `until`.
     gap        Changes in that time may be lost, for the reason in `detail`. It grows under one `since`.
     reset      The server's versions went backwards.
     identity   `detail` is the uid of the kube-system namespace, which tells two clusters of one name apart.

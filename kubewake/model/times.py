@@ -1,6 +1,7 @@
 """Times and durations as people and Kubernetes write them."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from kubewake.model.errors import InputError
@@ -8,6 +9,7 @@ from kubewake.model.errors import InputError
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
 _PART = r"([0-9]{1,9}(?:\.[0-9]{1,9})?)(ms|[smhdwy])"
 _LONGEST = timedelta(days=365 * 200)
+_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)  # room for date arithmetic
 
 
 def now() -> datetime:
@@ -34,18 +36,17 @@ def parse_time(value: str | datetime) -> datetime:
         raise InputError(f"{str(value)[:60]!r} is not a time; write it like 2026-03-01T09:30:00Z") from None
 
 
-def resolve(when: str | datetime | timedelta, end: datetime) -> datetime:
-    """A time, or a duration counted back from `end`."""
-    if isinstance(when, timedelta):
-        return end - when
+def resolve(when: str | datetime | timedelta, end: Callable[[], datetime]) -> datetime:
+    """A time, or a duration counted back from `end()`, which is called only then."""
     if isinstance(when, str) and not re.match(r"\s*[0-9]{4}-", when):
         try:
-            return end - parse_duration(when)
+            when = parse_duration(when)
         except InputError:
             raise InputError(
                 f"{when[:60]!r} is neither a duration like 2h nor a time like 2026-03-01T09:30:00Z"
             ) from None
-    return parse_time(when)
+    time = end() - when if isinstance(when, timedelta) else parse_time(when)
+    return min(max(time, _EARLIEST), _LATEST)
 
 
 def rfc3339(time: datetime) -> str:

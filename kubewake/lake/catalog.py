@@ -1,0 +1,101 @@
+"""Defines the views over a lake's files, in a connection of ours or in `kubewake.duckdb`."""
+
+import glob
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import date
+
+import duckdb
+
+from kubewake import sql
+from kubewake.lake.layout import CATALOG, checkpoint_days, clusters
+from kubewake.lake.store import StorageError, Store, spill_folder, staging, write_bytes
+from kubewake.model.tables import TABLES
+from kubewake.model.wordings import cause_macro
+from kubewake.sql import literal
+
+_STAMP = f"{CATALOG}.stamp"
+
+
+def new_connection(store: Store, spill: str, memory_limit: str) -> duckdb.DuckDBPyConnection:
+    settings = {"autoinstall_known_extensions": "false", "temp_directory": spill, "memory_limit": memory_limit}
+    connection = duckdb.connect(config=dict(settings))
+    # Files never change, so their footers can be kept; their content is left to the operating system's cache.
+    connection.execute(
+        "set global TimeZone = 'UTC'; set parquet_metadata_cache = true; set enable_progress_bar = false"
+    )
+    if store.filesystem is None:
+        connection.execute("set enable_external_file_cache = false")
+    else:
+        connection.register_filesystem(store.filesystem)
+    return connection
+
+
+def raw_view(table: str, patterns: Sequence[str], condition: str = "true") -> str:
+    """The statement for `_raw_TABLE`, on which all other views build. Its rows may hold duplicates."""
+    if patterns:
+        source = f"""read_parquet([{", ".join(map(literal, patterns))}],
+            hive_partitioning = true, hive_types = {{cluster: varchar, day: date}})"""
+    else:
+        columns = {"cluster": "varchar", "day": "date", **TABLES[table]}
+        source = f"(select {', '.join(f'null::{kind} as {name}' for name, kind in columns.items())} where false)"
+    return (
+        f"create view _raw_{table} as select cluster, day, {', '.join(TABLES[table])} from {source} where {condition};"
+    )
+
+
+def checkpoint_macro(days_by_cluster: Mapping[str, Sequence[date]]) -> str:
+    """Constants, because DuckDB skips folders only for a filter that it can work out before it reads any."""
+    cases = [
+        f"when cluster_name = {literal(cluster)} and wanted_day >= date '{day}' then date '{day}'"
+        for cluster, days in days_by_cluster.items()
+        for day in sorted(days, reverse=True)
+    ]
+    body = f"case {' '.join(cases)} else date '0001-01-01' end" if cases else "date '0001-01-01'"
+    return f"create macro _checkpoint_day(cluster_name, wanted_day) as {body};"
+
+
+def view_statements() -> str:
+    return "\n".join([cause_macro() + ";", *(sql.read(f"views/{name}") for name in sql.names_in("views"))])
+
+
+def add_comments(connection: duckdb.DuckDBPyConnection) -> None:
+    glossary = sql.glossary()
+    statements = [f"comment on macro table {name} is {literal(text)}" for name, text in glossary["macros"].items()]
+    statements += [f"comment on view {name} is {literal(text)}" for name, text in glossary["views"].items()]
+    columns = "select table_name, column_name from duckdb_columns() where list_contains(?, table_name)"
+    for view, column in connection.execute(columns, [list(glossary["views"])]).fetchall():
+        if text := glossary["overrides"].get(view, {}).get(column) or glossary["columns"].get(column):
+            statements.append(f'comment on column {view}."{column}" is {literal(text)}')
+    connection.execute(";".join(statements))
+
+
+def refresh_catalog(store: Store) -> None:
+    """Replaces `kubewake.duckdb` if the lake has moved, has new checkpoints, or was last opened by another release.
+
+    Its views expand their globs at each query, so new files need no refresh, and no writer ever holds it open.
+    """
+    statements = "\n".join(
+        [
+            *(raw_view(table, [f"{glob.escape(store.root)}/{table}/*/*/*.parquet"]) for table in TABLES),
+            checkpoint_macro({cluster: checkpoint_days(store, cluster) for cluster in clusters(store)}),
+            view_statements(),
+        ]
+    )
+    stamp = hashlib.sha256(f"{statements}{sql.glossary()}".encode()).hexdigest().encode()
+    if store.read(_STAMP) == stamp and store.read(CATALOG):
+        return
+    with staging(store) as path, spill_folder() as spill:
+        try:
+            with new_connection(store, str(spill), "256MB") as connection:
+                connection.execute(
+                    f"attach {literal(str(path))} as staged (storage_version 'v1.4.0', block_size 16384)"
+                )
+                connection.execute(f"use staged; {statements}")
+                add_comments(connection)
+                connection.execute("checkpoint staged")
+        except duckdb.Error as error:
+            path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
+            raise StorageError(f"cannot write {store.url(CATALOG)}: {error}") from error
+        store.publish(path, CATALOG)
+    write_bytes(store, _STAMP, stamp)

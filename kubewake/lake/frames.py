@@ -1,0 +1,29 @@
+"""Runs a user's query and hands the result to polars."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from kubewake.lake.reading import Connection
+
+Parameters = Mapping[str, Any] | Sequence[Any] | None
+
+
+def query_frame(connection: Connection, query: str, parameters: Parameters = None) -> pl.DataFrame:
+    relation = connection.sql(query, params=dict(parameters) if isinstance(parameters, Mapping) else parameters)
+    if relation is None:  # a statement without a result
+        return pl.DataFrame()
+    names, types = relation.columns, [str(kind) for kind in relation.types]
+    # polars has no interval type, and reads the result of an integer `sum` as a decimal.
+    casts = {"INTERVAL": "epoch_us(#{})", "HUGEINT": "#{}::bigint", "JSON": "#{}::varchar", "UUID": "#{}::varchar"}
+    if casts.keys().isdisjoint(types):
+        return relation.pl()
+    columns = [
+        duckdb.SQLExpression(casts.get(kind, "#{}").format(position)).alias(name)
+        for position, (name, kind) in enumerate(zip(names, types, strict=True), start=1)
+    ]
+    frame = relation.select(*columns).pl()
+    durations = [name for name, kind in zip(frame.columns, types, strict=True) if kind == "INTERVAL"]
+    return frame.with_columns(frame[name].cast(pl.Duration("us")) for name in durations)

@@ -1,0 +1,79 @@
+"""Infers the deletes that no watch reported: what the lake holds as alive, and a later complete list lacks, is gone.
+
+Done here, not in the watcher, it needs no memory of uids and works across restarts, for `snapshot`, and for a watcher
+that has no saved state.
+"""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from kubewake import sql
+from kubewake.lake.layout import days, files_between, first_day_for, new_key
+from kubewake.lake.parquet import FAST
+from kubewake.lake.rewriting import rewrite, upkeep_connection
+from kubewake.lake.store import Store
+from kubewake.lake.writer import Batch
+from kubewake.model.kinds import KINDS
+from kubewake.model.marks import Mark
+
+_TOMBSTONES = """(
+    select raw.* replace (
+        list.resource_version as resource_version, greatest(list.version_order, raw.version_order) as version_order,
+        true as deleted, 'inferred' as origin, list.listed_at as observed_at, list.listed_at as changed_at
+    )
+    from _raw_{table} as raw
+    semi join (from scope where vanished) using (uid, version_order)
+    cross join list
+)"""
+
+
+class Listing(NamedTuple):
+    kind: str
+    namespace: str | None
+    listed_at: datetime
+    resource_version: str | None
+    version_order: int | None
+    objects: int | None
+
+
+def unreconciled(store: Store, cluster: str) -> list[Listing]:
+    """Recent lists whose deletes are still to be inferred."""
+    covered = days(store, "coverage", cluster)
+    if not covered:
+        return []
+    files = files_between(store, cluster, covered[-1] - timedelta(days=1), tables=["coverage"])
+    with upkeep_connection(store, files) as connection:
+        rows = connection.execute(sql.read("upkeep/unreconciled_lists")).fetchall()
+    return [Listing(*row) for row in rows if row[0] in KINDS]
+
+
+def infer_deletes(store: Store, cluster: str) -> int:
+    """Returns the number of deletes."""
+    inferred, done = 0, Batch()
+    for listing in unreconciled(store, cluster):
+        inferred += _reconcile(store, cluster, listing)
+        done.add(Mark(cluster, "reconciled", listing.listed_at, listing.listed_at, listing.kind, listing.namespace))
+    done.write(store)
+    return inferred
+
+
+def _reconcile(store: Store, cluster: str, listing: Listing) -> int:
+    table, day = KINDS[listing.kind].table, listing.listed_at.date()
+    files = files_between(store, cluster, first_day_for(store, cluster, day), day, [table])
+    with upkeep_connection(store, files) as connection:
+        scope = {name: getattr(listing, name) for name in ("kind", "namespace", "listed_at", "version_order")}
+        connection.execute(
+            f"create temp table scope as {sql.read('upkeep/listed_objects')}", {"raw_table": f"_raw_{table}", **scope}
+        )
+        [(listed, vanished)] = connection.sql("select count_if(listed), count_if(vanished) from scope").fetchall()
+        # Every partition has delivered the list's mark, so an object of it that is missing now was lost on the way.
+        # It would look deleted.
+        if not vanished or listing.objects is None or (listed or 0) < listing.objects:
+            return 0
+        connection.execute(
+            "create temp table list as select ? as resource_version, ? as version_order, ? as listed_at",
+            [listing.resource_version or "", listing.version_order or 0, listing.listed_at],
+        )
+        key = new_key(table, cluster, day, f"{listing.listed_at.hour:02}")
+        rewrite(store, connection, table, _TOMBSTONES.format(table=table), key, FAST)
+    return int(vanished)

@@ -1,0 +1,84 @@
+"""DuckDB connections over a chosen set of a lake's files."""
+
+import glob
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
+from typing import TypeVar
+
+import duckdb
+
+from kubewake import sql
+from kubewake.lake.catalog import checkpoint_macro, new_connection, raw_view, view_statements
+from kubewake.lake.layout import DataFile, checkpoint_days, clusters, files_between, first_day_for
+from kubewake.lake.store import StorageError, Store, spill_folder
+from kubewake.model.tables import STATE_TABLES, TABLES
+
+T = TypeVar("T")
+Connection = duckdb.DuckDBPyConnection
+
+_ATTEMPTS = 3
+
+
+@contextmanager
+def connect(
+    store: Store,
+    files: Iterable[DataFile],
+    *,
+    at: datetime | None = None,
+    views: bool = True,
+    memory_limit: str | None = None,
+) -> Iterator[Connection]:
+    """The views over these files only, and without the changes after `at`. With `views` off, just the `_raw_` ones."""
+    files = list(files)
+    statements = []
+    for table, columns in TABLES.items():
+        urls = [glob.escape(store.url(file.key)) for file in files if file.table == table]
+        cut = f"changed_at <= timestamptz '{at.isoformat()}'" if at and "changed_at" in columns else "true"
+        statements.append(raw_view(table, urls, cut))
+    in_use = {file.cluster for file in files} if views else ()
+    statements.append(checkpoint_macro({cluster: checkpoint_days(store, cluster) for cluster in in_use}))
+    statements.append(view_statements() if views else sql.read("views/00_macros"))
+    limit = memory_limit or os.environ.get("KUBEWAKE_QUERY_MEMORY", "1500MB")
+    with spill_folder() as spill, new_connection(store, str(spill), limit) as connection:
+        connection.execute("\n".join(statements))
+        yield connection
+
+
+def files_for(
+    store: Store, cluster: str | None = None, since: datetime | None = None, until: datetime | None = None
+) -> list[DataFile]:
+    """What a question about that time needs: its own hours, and for objects the hours since their last checkpoint."""
+    files = []
+    for name in [cluster] if cluster else clusters(store):
+        first = first_day_for(store, name, since.date()) if since else date.min
+        for file in files_between(store, name, first, until.date() if until else date.max):
+            if not since or file.table in STATE_TABLES or file.hours()[1] > since:
+                files.append(file)
+    return files
+
+
+def retrying(store: Store, read: Callable[[], T]) -> T:
+    """Runs a read that lists its own files, and again if compaction removed one of them meanwhile."""
+    for attempt in range(1, _ATTEMPTS + 1):
+        try:
+            return read()
+        except (duckdb.Error, OSError) as error:
+            if not _is_about_a_file(error):
+                raise
+            if attempt == _ATTEMPTS:
+                cause = str(error).splitlines()[0]
+                raise StorageError(
+                    f"cannot read {store.root}: {cause}. `kubewake status --verify` names damaged files"
+                ) from error
+    raise AssertionError("unreachable")
+
+
+def _is_about_a_file(error: Exception) -> bool:
+    text = str(error)
+    return (
+        isinstance(error, OSError)
+        or ("/cluster=" in text and ".parquet" in text)
+        or any(sign in text for sign in ("TProtocolException", "ZSTD Decompression failure", "FileNotFoundError"))
+    )

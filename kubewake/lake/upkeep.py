@@ -1,0 +1,79 @@
+"""Everything that keeps a lake small, fast and true, in the order in which it must happen."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+import duckdb
+import pyarrow as pa
+
+from kubewake.lake.catalog import refresh_catalog
+from kubewake.lake.checkpoints import refresh_checkpoints
+from kubewake.lake.compaction import GRACE, merge, plan, sweep
+from kubewake.lake.inference import infer_deletes
+from kubewake.lake.layout import clusters, data_files, files_between
+from kubewake.lake.retention import Retention, apply_retention
+from kubewake.lake.store import StorageError, Store
+from kubewake.model import times
+
+__all__ = ["Retention", "UpkeepReport", "look_after", "settle", "upkeep"]
+
+
+@dataclass
+class UpkeepReport:
+    deletes_inferred: int = 0
+    files_merged: int = 0
+    checkpoints_made: int = 0
+    files_expired: int = 0
+    files_deleted: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def upkeep(store: Store, retention: Retention) -> UpkeepReport:
+    """A service's regular pass. It does nothing while another process is at the same work."""
+    with store.upkeep_turn() as ours:
+        return look_after(store, retention) if ours else UpkeepReport()
+
+
+def settle(store: Store) -> UpkeepReport:
+    """Makes what an import or a snapshot wrote ready to query."""
+    return look_after(store, Retention())
+
+
+def look_after(
+    store: Store,
+    retention: Retention,
+    *,
+    now: datetime | None = None,
+    everything: bool = False,
+    grace: timedelta = GRACE,
+) -> UpkeepReport:
+    """A step that fails is reported and the others go on: a damaged file or a full disk must not stop retention."""
+    now = now or times.now()
+    report = UpkeepReport()
+
+    @contextmanager
+    def step(what: str) -> Iterator[None]:
+        try:
+            yield
+        except (StorageError, duckdb.Error, pa.ArrowException) as error:
+            report.problems.append(f"{what}: {str(error).splitlines()[0]}")
+
+    report.files_deleted += sweep(store, now, grace)
+    for cluster in clusters(store):
+        with step(f"inferring deletes in {cluster}"):
+            report.deletes_inferred += infer_deletes(store, cluster)
+        for planned in plan(files_between(store, cluster), now, everything=everything):
+            with step(f"merging {planned.inputs[0].key.rpartition('/')[0]}"):
+                merge(store, planned)
+                report.files_merged += len(planned.inputs)
+        with step(f"making checkpoints of {cluster}"):
+            report.checkpoints_made += refresh_checkpoints(store, cluster, files_between(store, cluster))
+    with step("applying retention"):
+        report.files_expired += apply_retention(store, data_files(store), retention, now)
+    if not grace:
+        report.files_deleted += sweep(store, now, grace)
+    with step("refreshing kubewake.duckdb"):
+        refresh_catalog(store)
+    return report

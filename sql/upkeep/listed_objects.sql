@@ -1,0 +1,13 @@
+-- Each object in the scope of one list: whether the list held it, and whether it has vanished.
+select
+    uid,
+    max(version_order) as version_order,
+    bool_or(origin = 'list' and observed_at = $listed_at) as listed,
+    not listed
+    and not _is_gone(deleted, version_order)
+    and min(observed_at) < $listed_at
+    -- Another watcher's clock may be behind, so its version must be older too, unless the versions were reset.
+    and (max(version_order) <= $version_order or max(observed_at) < $listed_at - interval 5 minute) as vanished
+from query_table($raw_table)
+where kind = $kind and ($namespace::varchar is null or namespace = $namespace)
+group by uid;

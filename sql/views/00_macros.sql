@@ -1,0 +1,97 @@
+-- Building blocks of the views. They are not part of the public schema.
+
+-- Of several rows for one observation, the lowest preference wins: the best origin, then the earliest sighting.
+-- An imported time is only a lower bound, so among imports the latest is the closest.
+create macro _preference(origin, changed_at) as case origin
+    when 'watch' then epoch_us(changed_at)
+    when 'list' then (1::bigint << 58) + epoch_us(changed_at)
+    when 'import' then (3::bigint << 58) - epoch_us(changed_at)
+    else (4::bigint << 58) + epoch_us(changed_at)
+end;
+
+-- An inferred delete repeats whatever state was last known, so any state that was really seen outranks it.
+create macro _state_order(origin, version_order) as if(origin = 'inferred', -1, version_order);
+
+-- Aggregates over one object's rows. A version after a delete means that an etcd restore brought the object back.
+create macro _is_gone(deleted, version_order) as
+coalesce(max(version_order) filter (where deleted) >= max(version_order), false);
+
+create macro _removed_at(deleted, version_order, origin, changed_at) as if(
+    _is_gone(deleted, version_order),
+    arg_min(changed_at, _preference(origin, changed_at)) filter (where deleted),
+    null
+);
+
+create macro _utc_day(moment) as timezone('UTC', moment::timestamptz)::date;
+
+-- One row per observation. The window names the columns that people filter on, so that those filters reach the files.
+create macro _versions(raw_table) as table
+select * exclude (day)
+from query_table(raw_table)
+qualify
+    row_number() over (
+        partition by
+            cluster, kind, namespace, name, uid, deleted,
+            if(deleted, '', resource_version), if(deleted, 0, version_order)
+        order by _preference(origin, changed_at), object_time desc, observed_at, version_order
+    ) = 1;
+
+-- The version of each object that was current at a moment, read from the last checkpoint up to the end of that day.
+create macro _current_at(raw_table, moment) as table
+with in_reach as not materialized (
+    select *
+    from query_table(raw_table)
+    where day between _checkpoint_day(cluster, _utc_day(moment)) and _utc_day(moment)
+),
+
+-- A list can date a version earlier than the watch that saw it happen.
+misdated as (
+    select early.cluster, early.uid, early.version_order, early.deleted
+    from in_reach as early
+    inner join in_reach as better using (cluster, uid, version_order, deleted)
+    where
+        early.origin <> 'watch'
+        and early.changed_at <= moment::timestamptz
+        and better.changed_at > moment::timestamptz
+        and _preference(better.origin, better.changed_at) < _preference(early.origin, early.changed_at)
+),
+
+alive as (
+    select cluster, uid, max(version_order) as version_order
+    from in_reach
+    anti join misdated using (cluster, uid, version_order, deleted)
+    where changed_at <= moment::timestamptz
+    group by cluster, uid
+    having not _is_gone(deleted, version_order)
+)
+
+select * exclude (day, deleted)
+from in_reach
+semi join alive using (cluster, uid, version_order)
+where not deleted
+qualify
+    row_number() over (
+        partition by cluster, namespace, name, uid
+        order by _preference(origin, changed_at), object_time desc, observed_at, resource_version
+    ) = 1;
+
+-- A generated name without its last part: the name of the controller that made it, if one did.
+create macro _name_stem(name) as regexp_replace(name, '-[a-z0-9]+$', '');
+
+-- The Deployment behind a ReplicaSet's name. Its hash is written in an alphabet without vowels, 0, 1 or 3.
+create macro _deployment_of(replica_set) as
+nullif(regexp_extract(replica_set, '^(.+)-[b-df-hj-np-tv-xz24-9]{6,10}$', 1), '');
+
+-- Whether a reason, in a pod's status or an Event about it, is a kubelet's refusal to admit the pod.
+create macro _is_rejection(reason) as
+starts_with(reason, 'OutOf') or reason in (
+    'NodeAffinity', 'MatchNodeSelector', 'NodeName', 'NodePorts', 'PodFitsHostPorts', 'TaintToleration',
+    'SysctlForbidden', 'AppArmor', 'UnexpectedAdmissionError', 'TopologyAffinityError', 'SMTAlignmentError',
+    'PodOSNotSupported', 'PodOSSelectorNodeLabelDoesNotMatch', 'InvalidNodeInfo', 'VolumeAttachmentLimitExceeded'
+);
+
+-- Whether an Event says that a pod was taken from its owner.
+create macro _is_loss(reason, message) as
+(reason = 'TaintManagerEviction' and not starts_with(message, 'Cancelling'))
+or reason in ('Preempted', 'Preempting', 'Evicted', 'EvictionRequested')
+or _is_rejection(reason);

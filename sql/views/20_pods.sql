@@ -1,0 +1,69 @@
+-- The detectors read this. It adds what depends on how often a pod was seen, which no public view may show.
+create view _pod_lives as
+with versions as (
+    select *, _state_order(origin, version_order) as state_order
+    from _raw_pods
+),
+
+lives as (
+    select
+        cluster,
+        namespace,
+        name,
+        uid,
+        created_at,
+        arg_max(workload_kind, state_order) as workload_kind,
+        arg_max(workload_name, state_order) as workload_name,
+        arg_max(owner_kind, state_order) as owner_kind,
+        arg_max(owner_name, state_order) as owner_name,
+        arg_max(owner_uid, state_order) as owner_uid,
+        max(revision) as revision,
+        max(node) as node,
+        bool_or(pinned) as pinned,
+        arg_max_null(phase, state_order) as phase,
+        arg_max(reason, state_order) as reason,
+        arg_max_null(ready, state_order) as ready,
+        min(scheduled_at) as scheduled_at,
+        min(started_at) as started_at,
+        min(finished_at) as finished_at,
+        min(deletion_requested_at) as deletion_requested_at,
+        _removed_at(deleted, version_order, origin, changed_at) as removed_at,
+        bool_or(deleted) and not bool_or(deleted and origin <> 'inferred') as removal_inferred,
+        arg_max(disruption_reason, state_order) as disruption_reason,
+        max(disrupted_at) as disrupted_at,
+        arg_max(scheduling_message, state_order) as scheduling_message,
+        max(restarts) as restarts,
+        arg_max_null(waiting_reason, state_order) as waiting_reason,
+        arg_max(last_exit_reason, state_order) as last_exit_reason,
+        arg_max(last_exit_code, state_order) as last_exit_code,
+        max(priority) as priority,
+        arg_max(cpu_request_millis, state_order) as cpu_request_millis,
+        arg_max(memory_request_bytes, state_order) as memory_request_bytes,
+        arg_max(image, state_order) as image,
+        arg_max(labels, state_order) as labels,
+        arg_max(object, state_order) as object,
+        max(observed_at) filter (where origin <> 'inferred') as last_seen_at
+    from versions
+    group by cluster, namespace, name, uid, created_at
+),
+
+cron_jobs as (
+    select cluster, uid as owner_uid, max(owner_name) as cron_job
+    from _raw_workloads
+    where kind = 'Job' and owner_kind = 'CronJob'
+    group by cluster, uid
+)
+
+select
+    lives.* replace (
+        if(cron_jobs.cron_job is null, lives.workload_kind, 'CronJob') as workload_kind,
+        coalesce(cron_jobs.cron_job, lives.workload_name) as workload_name
+    )
+from lives
+left join cron_jobs using (cluster, owner_uid);
+
+create view pods as
+select
+    * exclude (last_seen_at),
+    epoch(scheduled_at - created_at) as pending_seconds
+from _pod_lives;
