@@ -1,0 +1,223 @@
+"""Why a group's units all went to one node, judged by replaying the scheduler at the moments of their placement."""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+from kubewake.analytics.findings import Severity, Subject
+from kubewake.analytics.history.pods import claim_names
+from kubewake.analytics.scheduling.replay import Refusal, replay
+from kubewake.analytics.scheduling.selectors import dig, labels_match, labels_of, terms_match
+from kubewake.analytics.scheduling.state import ClusterState, Object
+from kubewake.analytics.wording import count, kubectl, listing, step
+from kubewake.model.quantities import pod_requests
+
+CAUSES = {
+    "volume_pins_all_runs": "They mount a volume that only this node can reach.",
+    "other_nodes_cordoned": "The other nodes were cordoned when the pods were placed.",
+    "other_nodes_tainted": "The other nodes had a taint that the pods do not tolerate, or were not ready.",
+    "other_nodes_full": "The other nodes had no room.",
+    "nodes_added_later": "The other nodes did not exist yet, and nothing moves a running pod.",
+    "pod_affinity": "Pod affinity draws them to a pod on this node, or to each other.",
+    "no_requests": "They request no CPU or memory, so the scheduler never sees the node fill up.",
+}
+
+# In order: a node that is cordoned and also out of the volume's reach would not have been used if uncordoned.
+_CAUSE_BY_REASON = {
+    "volume_node_conflict": "volume_pins_all_runs",
+    "pod_affinity": "pod_affinity",
+    "node_unschedulable": "other_nodes_cordoned",
+    "node_condition": "other_nodes_tainted",
+    "taint": "other_nodes_tainted",
+    "insufficient_resource": "other_nodes_full",
+    "too_many_pods": "other_nodes_full",
+}
+_FREE, _OTHER = "free", "other"
+
+
+@dataclass(frozen=True)
+class Pile:
+    namespace: str
+    subject: Subject
+    node: str
+    units: list[str]  # on the node at the peak
+    units_in_all: int
+    peers: list[str]  # the other nodes that the pods are meant to be able to use
+    pod: Object
+
+    @property
+    def noun(self) -> str:
+        return "PipelineRun" if self.subject.kind == "Namespace" else "pod"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """What kept one pod off one other node."""
+
+    node: str
+    cause: str
+    detail: str = ""
+
+
+def obstacles(pile: Pile, pod: Object, state: ClusterState) -> list[Obstacle]:
+    refusals = replay(pod, state).refusals
+    pinning = _pinning_claim(pod, state)
+    found = []
+    for node in pile.peers:
+        against = refusals.get(node)
+        if against is None:
+            found.append(Obstacle(node, "nodes_added_later"))
+            continue
+        # A volume that was made for this pod is local to the node because the pod went there, not the reverse.
+        ignored = ["volume_unbound"] if pinning else ["volume_unbound", "volume_node_conflict"]
+        found.append(_obstacle(node, [each for each in against if each.reason not in ignored], pinning))
+    return found
+
+
+def _obstacle(node: str, against: list[Refusal], pinning: str) -> Obstacle:
+    for reason, cause in _CAUSE_BY_REASON.items():
+        for refusal in against:
+            if refusal.reason == reason:
+                return Obstacle(node, cause, pinning if reason == "volume_node_conflict" else refusal.detail)
+    return Obstacle(node, _OTHER if against else _FREE)
+
+
+def _pinning_claim(pod: Object, state: ClusterState) -> str:
+    """The claim whose volume was tied to some nodes before the pod existed, in words; or nothing."""
+    meta = pod["metadata"]
+    for name in claim_names(pod):
+        claim = (state.claims or {}).get((meta.get("namespace"), name))
+        volume = (state.volumes or {}).get(dig(claim, "spec", "volumeName") or "")
+        if volume is None:
+            continue
+        made_at, pod_at = dig(volume, "metadata", "creationTimestamp") or "", meta.get("creationTimestamp") or ""
+        provisioned = "volume.kubernetes.io/selected-node" in (dig(claim, "metadata", "annotations") or {})
+        tied = dig(volume, "spec", "nodeAffinity") or any("zone" in label for label in labels_of(volume))
+        if tied and (made_at < pod_at or (made_at == pod_at and not provisioned)):
+            return f"the claim {name}, whose volume {volume['metadata']['name']}"
+    return ""
+
+
+def explain_pile(pile: Pile, found: list[Obstacle]) -> dict[str, Any] | None:
+    """The fields of an Episode that say why; None if chance explains the pile well enough."""
+    tally = Counter(each.cause for each in found)
+    free, _ = tally.pop(_FREE, 0), tally.pop(_OTHER, 0)
+    samples = len(found) // len(pile.peers)
+    severity: Severity = "warning"
+    # Forced means that at most of the sampled placements there was no other node to go to.
+    if tally and 2 * free < samples:
+        cause = tally.most_common(1)[0][0]
+    else:
+        cause = _preference(pile.pod) if free else "unknown"
+        chance = _chance(len(pile.units), pile.units_in_all, max(1, round(free / samples)) + 1)
+        if cause != "pod_affinity" and chance > 0.05:
+            return None
+        if cause == "unknown" and chance > 0.01:
+            severity = "info"
+    # Keeping together is what such a workload asks for, and batch pods are often packed on purpose.
+    if _attracts_itself(pile.pod) or (
+        pile.subject.kind in ("Job", "CronJob") and cause in ("unknown", "other_nodes_full")
+    ):
+        severity = "info"
+
+    blamed = [each for each in found if each.cause == cause]
+    why, fix = _word(
+        pile, cause, sorted({each.node for each in blamed}), listing(dict.fromkeys(each.detail for each in blamed), 2)
+    )
+    share = (
+        f"All {pile.units_in_all}"
+        if len(pile.units) == pile.units_in_all
+        else f"{len(pile.units)} of {pile.units_in_all}"
+    )
+    return {
+        "cause": cause,
+        "severity": severity,
+        "summary": f"{share} {pile.noun}s share {pile.node}, one of {count(len(pile.peers) + 1, 'eligible node')}. {why}",
+        "fix": fix,
+        "evidence": {
+            "units_on_node": len(pile.units),
+            "units": pile.units_in_all,
+            "names": pile.units[:20],
+            "eligible_node_count": len(pile.peers) + 1,
+            "eligible_nodes": [pile.node, *pile.peers][:50],
+            "other_nodes": {each.node: each.cause for each in found[-len(pile.peers) :][:20]},
+        },
+    }
+
+
+def _affinity_terms(pod: Object) -> list[Object]:
+    affinity = dig(pod, "spec", "affinity", "podAffinity") or {}
+    preferred = affinity.get("preferredDuringSchedulingIgnoredDuringExecution") or ()
+    required = affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or ()
+    return [*required, *(each.get("podAffinityTerm") or {} for each in preferred)]
+
+
+def _attracts_itself(pod: Object) -> bool:
+    terms = [term for term in _affinity_terms(pod) if term.get("topologyKey") == "kubernetes.io/hostname"]
+    return any(labels_match(term.get("labelSelector"), labels_of(pod)) for term in terms)
+
+
+def prefers_only(pod: Object, node: Object, peers: list[Object]) -> bool:
+    """Whether preferred node affinity singles this node out, which is a pin in all but name."""
+    preferred = dig(pod, "spec", "affinity", "nodeAffinity", "preferredDuringSchedulingIgnoredDuringExecution") or ()
+    terms = [[each.get("preference") or {}] for each in preferred]
+    return any(terms_match(term, node) and not any(terms_match(term, peer) for peer in peers) for term in terms)
+
+
+def _preference(pod: Object) -> str:
+    if any(term.get("topologyKey") == "kubernetes.io/hostname" for term in _affinity_terms(pod)):
+        return "pod_affinity"
+    return "unknown" if pod_requests(pod["spec"]).keys() & {"cpu", "memory"} else "no_requests"
+
+
+def _chance(on_node: int, in_all: int, nodes: int) -> float:
+    """How likely it is that some node gets this many if each unit picks a node at random."""
+    ways = sum(comb(in_all, hits) * (nodes - 1) ** (in_all - hits) for hits in range(on_node, in_all + 1))
+    return float(nodes * ways / nodes**in_all)
+
+
+def _word(pile: Pile, cause: str, nodes: list[str], detail: str) -> tuple[str, list[str]]:
+    others, then = listing(nodes), "When they were placed,"
+    spread = "Add a topologySpreadConstraint on kubernetes.io/hostname, so that it cannot happen again"
+    move = [
+        "New runs will spread by themselves"
+        if pile.noun == "PipelineRun"
+        else "Then replace the pods, since nothing moves a running one"
+    ]
+    if pile.subject.kind in ("Deployment", "StatefulSet"):
+        command = kubectl(pile.namespace, "rollout", "restart", f"{pile.subject.kind.lower()}/{pile.subject.name}")
+        move = [step("Spread the pods, since nothing moves a running one", command, "restarts every pod")]
+    match cause:
+        case "volume_pins_all_runs":
+            own = (
+                "a volumeClaimTemplate workspace"
+                if pile.noun == "PipelineRun"
+                else "a StatefulSet's volumeClaimTemplates"
+            )
+            return f"They mount {detail} no other node can reach.", [
+                f"Give each its own volume, with {own}",
+                "Or move the shared data to a ReadWriteMany volume that every node can mount",
+            ]
+        case "other_nodes_cordoned":
+            uncordon = step("Uncordon the others, if their maintenance is over", kubectl(None, "uncordon", *nodes[:20]))
+            return f"{then} {others} {'was' if len(nodes) == 1 else 'were'} cordoned.", [uncordon, *move]
+        case "other_nodes_tainted":
+            return f"{then} {others} refused them: {detail}.", ["Remove the taint, or tolerate it", *move]
+        case "other_nodes_full":
+            return f"{then} {others} had no room: {detail}.", [
+                "Make room on the other nodes, or lower the requests",
+                *move,
+            ]
+        case "nodes_added_later":
+            return f"{then} {others} did not exist yet.", move
+        case "pod_affinity":
+            return "Their pod affinity draws them to that node.", [
+                "Drop the affinity, or widen its topologyKey to the zone"
+            ]
+        case "no_requests":
+            return "They request no CPU or memory, so the scheduler never sees that node fill up.", [
+                "Set CPU and memory requests",
+                spread,
+            ]
+    return "The data shows nothing that kept them off the others.", [spread]

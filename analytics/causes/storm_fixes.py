@@ -1,0 +1,57 @@
+"""The commands that stop a storm and clear up after it."""
+
+import json
+
+from kubewake.analytics.history.pods import Life
+from kubewake.analytics.scheduling.selectors import labels_of
+from kubewake.analytics.scheduling.state import Object
+from kubewake.analytics.wording import kubectl, step
+
+_SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
+_PER_POD_LABELS = (
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+)
+
+
+def target(life: Life) -> str:
+    return f"{life['workload_kind'].lower()}/{life['workload_name']}"
+
+
+def stop(life: Life) -> list[str]:
+    namespace = life["namespace"]
+    if life["workload_kind"] in _SCALABLE:
+        return [
+            step("Stop it", kubectl(namespace, "scale", target(life), "--replicas=0"), "stops its healthy pods too")
+        ]
+    if life["workload_kind"] in ("Job", "CronJob"):
+        command = kubectl(namespace, "patch", target(life), "-p", '{"spec":{"suspend":true}}')
+        return [step("Stop it", command, "a suspended Job's running pods are deleted")]
+    return []
+
+
+def unpin(life: Life) -> str:
+    advice = "Fix it: replace nodeName with a nodeSelector, so that one pod waits instead"
+    if life["workload_kind"] not in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet") or not life["node"]:
+        return advice
+    spec = {"nodeName": None, "nodeSelector": {"kubernetes.io/hostname": life["node"]}}
+    patch = json.dumps({"spec": {"template": {"spec": spec}}}, separators=(",", ":"))
+    return step(f"{advice}; then scale it up again", kubectl(life["namespace"], "patch", target(life), "-p", patch))
+
+
+def clear_pile(life: Life, pod: Object, *, terminating: int, failed: int, node_down: bool) -> list[str]:
+    """Selects by the pod's own labels, its template's hash among them, so that no other workload's pod is hit."""
+    selector = ",".join(f"{key}={value}" for key, value in sorted(labels_of(pod).items()) if key not in _PER_POD_LABELS)
+    if not selector:
+        return []
+    delete = ("delete", "pods", f"--selector={selector}")
+    if terminating and node_down:
+        command = kubectl(
+            life["namespace"], *delete, f"--field-selector=spec.nodeName={life['node']}", "--force", "--grace-period=0"
+        )
+        return [step("Clear the pile", command, "only if the node is really off: its containers are not stopped")]
+    if failed:
+        command = kubectl(life["namespace"], *delete, "--field-selector=status.phase=Failed")
+        return [step("Clear the pile", command, "deletes the failed pods, with their logs")]
+    return []

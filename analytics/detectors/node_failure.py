@@ -1,0 +1,148 @@
+"""A node stops being Ready."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import groupby
+from typing import Annotated, NamedTuple
+
+import polars as pl
+from msgspec import Meta, Struct
+
+from kubewake.analytics.episodes import Detector, Episode
+from kubewake.analytics.findings import Severity, Subject
+from kubewake.analytics.history.nodes import NodeState
+from kubewake.analytics.history.window import Window
+from kubewake.analytics.wording import count, kubectl, listing, step
+
+RUNBOOK = """\
+A node's kubelet stopped reporting, or reports that it is not ready. A node that was cordoned first, or that an
+autoscaler is removing, is in maintenance and is `info`; a new node that is still starting is not reported. Storms and
+waits that the failure causes name it in `caused_by`, and their alerts are folded under its own.
+
+**Harm.** Its pods stop serving. They are evicted when their toleration runs out, five minutes by default, and stay
+Terminating until the node returns or is deleted. A StatefulSet's pod is not replaced before then.
+
+**What to do.** Check the machine, its network and its kubelet. If it is gone for good, delete the Node.
+"""
+
+CAUSES = {
+    "unreachable": "The kubelet stopped reporting: the machine, its network or the kubelet is down.",
+    "not_ready": "The kubelet reports that it cannot run pods.",
+}
+
+
+class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
+    min_duration: Annotated[
+        timedelta, Meta(description="A shorter outage is `info`, unless it caused something worse.")
+    ] = timedelta(minutes=1)
+    startup: Annotated[timedelta, Meta(description="How long a new node may take to become Ready.")] = timedelta(
+        minutes=10
+    )
+
+
+class _Outage(NamedTuple):
+    node: str
+    since: datetime
+    until: datetime | None
+    state: NodeState | None  # None if only Events tell of it
+    planned: bool = False
+    removed: bool = False
+
+
+def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
+    if window.extent.has("Node"):
+        found = [
+            outage for states in window.nodes.states.values() for outage in _outages(states, window.end, thresholds)
+        ]
+    else:
+        found = [
+            _Outage(node, since, until, None) for node, since, until in window.run("detectors/node_events").fetchall()
+        ]
+    outages = [outage for outage in found if (outage.until or window.end) >= window.start]
+    if not outages:
+        return
+    residents = window.frame(
+        "detectors/node_residents", nodes=[each.node for each in outages], moments=[each.since for each in outages]
+    )
+    for outage in outages:
+        yield _episode(outage, residents.filter(node=outage.node, failed_at=outage.since), window.end, thresholds)
+
+
+def _outages(states: list[NodeState], end: datetime, thresholds: Thresholds) -> Iterator[_Outage]:
+    runs = [
+        (down, list(run))
+        for down, run in groupby(states, lambda state: state.ready in ("False", "Unknown") and not state.deleted)
+    ]
+    for index, (down, run) in enumerate(runs):
+        if not down:
+            continue
+        first, after = run[0], runs[index + 1][1][0] if index + 1 < len(runs) else None
+        since = min(first.ready_changed_at or first.since, first.since)
+        until = after and (after.since if after.deleted else max(since, after.ready_changed_at or after.since))
+        is_new = first.created_at is not None and since - first.created_at < timedelta(minutes=2)
+        was_ready = index > 0 and runs[index - 1][1][-1].ready == "True"
+        if is_new and not was_ready and first.ready == "False" and (until or end) - since < thresholds.startup:
+            continue
+        yield _Outage(first.name, since, until, run[-1], first.rewound(since).draining, bool(after and after.deleted))
+
+
+def _episode(outage: _Outage, residents: pl.DataFrame, end: datetime, thresholds: Thresholds) -> Episode:
+    state, name, last_at = outage.state, outage.node, outage.until or end
+    displaced = residents.filter(pl.col("workload_kind") != "DaemonSet")
+    workloads = [
+        f"{namespace}/{workload}"
+        for namespace, workload in displaced.select("namespace", "workload_name").unique(maintain_order=True).rows()
+    ]
+    if state is None:
+        cause, summary = (
+            "unknown",
+            "An Event reports it NotReady. Node objects would show why, and whether that was planned.",
+        )
+    elif state.ready == "Unknown":
+        cause, summary = "unreachable", "Its kubelet stopped reporting."
+    else:
+        cause, summary = (
+            "not_ready",
+            f"Its kubelet reports that it is not ready: {(state.ready_message or 'no message').rstrip('.')[:300]}.",
+        )
+    if workloads:
+        summary += f" It was running {count(len(displaced), 'pod')} of {listing(workloads)}."
+    if outage.planned:
+        summary += " It had been taken out of service first, so this looks like maintenance."
+    if outage.removed:
+        summary += " The Node has since been deleted."
+
+    severity: Severity = "critical" if workloads else "warning"
+    if outage.planned or last_at - outage.since < thresholds.min_duration:
+        severity = "info"
+    fix = [
+        step("Check the machine, its network and its kubelet", kubectl(None, "describe", f"node/{name}")),
+        step(
+            "If it is gone for good, release its pods",
+            kubectl(None, "delete", f"node/{name}"),
+            "only if the machine is really off: its pods start elsewhere",
+        ),
+    ]
+    return Episode(
+        namespace=None,
+        subject=Subject("Node", name),
+        started_at=outage.since,
+        last_at=last_at,
+        ongoing=outage.until is None,
+        cause=cause,
+        severity=severity,
+        summary=summary,
+        fix=fix if outage.until is None else [],
+        evidence={"pods": len(residents), "workloads": workloads[:20], "message": state and state.ready_message},
+        node=name,
+    )
+
+
+DETECTOR = Detector(
+    name="node_failure",
+    find=find,
+    runbook=RUNBOOK,
+    causes=CAUSES,
+    thresholds=Thresholds,
+    rejoin_within=timedelta(minutes=5),
+)

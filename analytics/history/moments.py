@@ -1,0 +1,71 @@
+"""Rebuilds what the scheduler could see at past moments."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from msgspec import json
+
+from kubewake.analytics.history.versions import ObjectsAt, Version
+from kubewake.analytics.history.window import Window
+from kubewake.analytics.scheduling.selectors import labels_of
+from kubewake.analytics.scheduling.state import ClusterState, Departed, Neighbour
+from kubewake.model.footprint import Footprint
+
+
+@lru_cache(maxsize=50_000)
+def _labels(text: str) -> dict[str, str]:
+    return json.decode(text, type=dict[str, str])
+
+
+@lru_cache(maxsize=10_000)
+def _footprint(text: str) -> Footprint:
+    return json.decode(text, type=Footprint)
+
+
+def states_at(window: Window, moments: Iterable[datetime]) -> Iterator[ClusterState]:
+    """One state per distinct moment, oldest first. All share one pass over the files, and only one is held at a time."""
+    ordered = sorted(set(moments))
+    if not ordered:
+        return
+    extent, objects = window.extent, _objects(window)
+    window.run("history/residents", moments=ordered)
+    [(autoscaler_seen,)] = window.run("history/autoscaler").fetchall()
+    pod_namespaces = extent.namespaces.get("Pod", frozenset())
+    for moment in ordered:
+        neighbours = [
+            Neighbour(namespace, name, uid, node, _labels(labels), _footprint(footprint), terminating)
+            for namespace, name, uid, node, labels, footprint, terminating in window.run(
+                "history/neighbours", moment=moment
+            ).fetchall()
+        ]
+        namespaces = ObjectsAt(objects["Namespace"], moment)
+        yield ClusterState(
+            at=moment,
+            nodes=[node.object for node in window.nodes.at(moment)] if extent.has("Node") else None,
+            pods=neighbours if any(name != "" for name in pod_namespaces) else None,
+            claims=ObjectsAt(objects["PersistentVolumeClaim"], moment) if extent.has("PersistentVolumeClaim") else None,
+            volumes=ObjectsAt(objects["PersistentVolume"], moment) if extent.has("PersistentVolume") else None,
+            namespace_labels={name: labels_of(each) for name, each in namespaces.items()} or None,
+            all_namespaces=None in pod_namespaces,
+            autoscaler_seen=autoscaler_seen,
+            complete_namespaces=frozenset(name for name in pod_namespaces if name),
+        )
+
+
+def departed_by(window: Window, namespace: str, moment: datetime) -> list[Departed]:
+    rows = window.run("history/departed", namespace=namespace, moment=moment).fetchall()
+    return [Departed(name, _labels(labels), node, left_at) for name, labels, node, left_at in rows]
+
+
+def _objects(window: Window) -> dict[str, dict[Any, list[Version]]]:
+    """The histories of claims by namespace and name, and of volumes and namespaces by name."""
+    if "objects" not in window.memo:
+        by_kind: dict[str, dict[Any, list[Version]]] = defaultdict(dict)
+        for kind, namespace, name, *version in window.run("history/objects").fetchall():
+            by_kind[kind].setdefault((namespace, name) if namespace else name, []).append(Version(*version))
+        window.memo["objects"] = by_kind
+    objects: dict[str, dict[Any, list[Version]]] = window.memo["objects"]
+    return objects

@@ -1,0 +1,94 @@
+"""What each node looked like at any moment."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from msgspec import json
+
+from kubewake.analytics.scheduling.state import Object
+from kubewake.model.times import parse_time, rfc3339
+
+CORDON_TAINT = "node.kubernetes.io/unschedulable"
+DOWN_TAINTS = ("node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready")
+_RETIRING_TAINTS = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption")
+
+
+@dataclass(frozen=True)
+class NodeState:
+    name: str
+    created_at: datetime | None
+    since: datetime
+    deleted: bool
+    labels: dict[str, str]
+    taints: list[Object]
+    allocatable: dict[str, str]
+    unschedulable: bool
+    ready: str | None
+    ready_changed_at: datetime | None
+    ready_message: str | None
+    pressure: str | None
+
+    @property
+    def draining(self) -> bool:
+        """Whether a person or an autoscaler has taken it out of service on purpose."""
+        return self.unschedulable or any(taint.get("key") in _RETIRING_TAINTS for taint in self.taints)
+
+    @cached_property
+    def object(self) -> Object:
+        return {
+            "metadata": {
+                "name": self.name,
+                "labels": self.labels,
+                "creationTimestamp": self.created_at and rfc3339(self.created_at),
+            },
+            "spec": {"taints": self.taints, "unschedulable": self.unschedulable},
+            "status": {"allocatable": self.allocatable, "conditions": [{"type": "Ready", "status": self.ready}]},
+        }
+
+    def rewound(self, time: datetime) -> "NodeState":
+        """The best guess at a time before this, the first version on record: less what is dated later."""
+        failed_later = self.ready != "True" and self.ready_changed_at is not None and self.ready_changed_at > time
+        later = [
+            taint
+            for taint in self.taints
+            if (taint.get("timeAdded") and parse_time(taint["timeAdded"]) > time)
+            or (failed_later and taint.get("key") in DOWN_TAINTS)
+        ]
+        if not later and not failed_later:
+            return self
+        return replace(
+            self,
+            taints=[taint for taint in self.taints if taint not in later],
+            unschedulable=self.unschedulable and not any(taint.get("key") == CORDON_TAINT for taint in later),
+            ready="True" if failed_later else self.ready,
+        )
+
+
+class NodeHistory:
+    def __init__(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        """From the rows of `history/node_changes.sql`."""
+        self.states: dict[str, list[NodeState]] = defaultdict(list)
+        for name, created_at, since, deleted, labels, taints, allocatable, *rest in rows:
+            decoded = json.decode(labels), json.decode(taints), json.decode(allocatable)
+            self.states[name].append(NodeState(name, created_at, since, deleted, *decoded, *rest))
+
+    def get(self, name: str | None, time: datetime) -> NodeState | None:
+        """None if there was no such node then."""
+        states = self.states.get(name or "")
+        if not states:
+            return None
+        index = bisect_right(states, time, key=lambda state: state.since)
+        if index and not states[index - 1].deleted:
+            return states[index - 1]
+        following = states[index] if index < len(states) else None
+        if following and (following.created_at is None or following.created_at <= time):
+            return following.rewound(time)
+        return None
+
+    def at(self, time: datetime) -> list[NodeState]:
+        return [state for name in self.states if (state := self.get(name, time))]

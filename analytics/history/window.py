@@ -1,0 +1,123 @@
+"""A window is one cluster from one checkpoint to the next: normally a day. Nothing reads more than that at once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from kubewake import sql
+from kubewake.analytics.history.nodes import NodeHistory
+from kubewake.analytics.history.versions import Version
+from kubewake.lake.extent import Extent
+from kubewake.lake.frames import query_frame
+from kubewake.lake.layout import CHECKPOINT, checkpoint_days, days, files_between, midnight
+from kubewake.lake.reading import Connection, connect
+from kubewake.lake.store import Store, open_store
+
+DAWN = datetime(1970, 1, 1, tzinfo=UTC)
+
+# Enough for an episode that begins before midnight to cross its thresholds after it.
+_LOOKBACK = timedelta(hours=1)
+_SHARED_TABLE = re.compile(r"\b(?:from|join) (lives|owners|hearsay)\b")
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Names a window in plain data, so that another process can open it."""
+
+    lake: str
+    extent: Extent
+    first_day: date
+    last_day: date
+    since: datetime  # what had ended before this is another window's business
+    at: datetime | None  # the moment after which changes are ignored
+
+
+def shards(store: Store, extent: Extent, since: datetime | None = None, at: datetime | None = None) -> list[Shard]:
+    """In order of time. The last reaches to the end of the extent."""
+    checkpoints = [day for day in checkpoint_days(store, extent.cluster) if day <= extent.end.date()]
+    stored = days(store, "pods", extent.cluster) or days(store, "nodes", extent.cluster)
+    # After retention the oldest day has a checkpoint and nothing before it, but its window still reaches back.
+    starts = [date.min, *(day for day in checkpoints if not stored or day > stored[0])]
+    ends = [*(day - timedelta(days=1) for day in starts[1:]), extent.end.date()]
+    return [
+        Shard(store.root, extent, first, last, max(midnight(first), since or DAWN), at)
+        for first, last in zip(starts, ends, strict=True)
+        if since is None or last >= since.date()
+    ]
+
+
+@contextmanager
+def open_window(shard: Shard) -> Iterator["Window"]:
+    store, cluster = open_store(shard.lake), shard.extent.cluster
+    files = files_between(store, cluster, shard.first_day, shard.last_day)
+    if shard.first_day > date.min and shard.since < midnight(shard.first_day) + _LOOKBACK:
+        eve = shard.first_day - timedelta(days=1)
+        edge = midnight(shard.first_day) - _LOOKBACK
+        files += [
+            file
+            for file in files_between(store, cluster, eve, eve)
+            if file.slot != CHECKPOINT and file.hours()[1] > edge
+        ]
+    with ExitStack() as cleanup:
+        yield Window(shard, store, cleanup.enter_context(connect(store, files, at=shard.at)), cleanup)
+
+
+class Window:
+    """What a detector looks through. `cluster`, `start`, `end` and `sql` are public; the rest is for ours alone."""
+
+    def __init__(self, shard: Shard, store: Store, connection: Connection, cleanup: ExitStack) -> None:
+        self.extent = shard.extent
+        self.cluster = shard.extent.cluster
+        self.start = shard.since
+        self.end = min(shard.extent.end, midnight(shard.last_day) + timedelta(days=1, microseconds=-1))
+        self.pods_end = min(self.end, shard.extent.pods_end)
+        self.memo: dict[str, Any] = {}  # what one detector has worked out and another can use
+        self._shard, self._store, self._connection, self._cleanup = shard, store, connection, cleanup
+        self._tables: set[str] = set()
+        self._earlier: dict[date, Window] = {}
+
+    def sql(self, query: str, **parameters: Any) -> pl.DataFrame:
+        """Runs a query against the lake's views, which here hold this window only."""
+        return query_frame(self._connection, query, parameters)
+
+    def run(self, name: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
+        """Runs one of our `.sql` files, after making the temporary tables that it reads."""
+        query = sql.read(name)
+        for table in _SHARED_TABLE.findall(query):
+            if table not in self._tables:
+                self._tables.add(table)
+                self.run(f"history/{table}")
+        return self._connection.sql(query, params=parameters)
+
+    def frame(self, name: str, **parameters: Any) -> pl.DataFrame:
+        return self.run(name, **parameters).pl()
+
+    @cached_property
+    def nodes(self) -> NodeHistory:
+        return NodeHistory(self.run("history/node_changes").fetchall())
+
+    def versions(self, table: str, names: Collection[str], uids: Collection[str]) -> dict[str, list[Version]]:
+        """The histories of some objects by uid. Files are sorted by name, so the names make this quick."""
+        histories = defaultdict(list)
+        if uids:
+            found = self.run("history/versions", raw=f"_raw_{table}", names=list(names), uids=list(uids))
+            for uid, *version in found.fetchall():
+                histories[uid].append(Version(*version))
+        return histories
+
+    def covering(self, time: datetime) -> "Window":
+        """This window, or the earlier one that holds `time`: the cause of a long episode lies at its start."""
+        if time.date() >= self._shard.first_day:
+            return self
+        shard = shards(self._store, self.extent, time, self._shard.at)[0]
+        if shard.first_day not in self._earlier:
+            self._earlier[shard.first_day] = self._cleanup.enter_context(open_window(shard))
+        return self._earlier[shard.first_day]

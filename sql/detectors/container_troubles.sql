@@ -1,0 +1,103 @@
+-- One row per sign that a placed pod's container cannot start or keeps dying, with what became of the pod.
+with states as (
+    select
+        uid,
+        changed_at as seen_at,
+        case
+            when waiting_reason in (
+                'ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull', 'RegistryUnavailable',
+                'CreateContainerConfigError', 'CreateContainerError'
+            ) then 'stuck'
+            when waiting_reason in ('CrashLoopBackOff', 'RunContainerError') then 'backing_off'
+            -- A dump may catch a crash loop between two back-offs, where only the rate of restarts shows it.
+            when restarts >= $min_restarts and last_exit_at - created_at <= restarts * interval 6 minute then 'backing_off'
+            when last_exit_reason = 'OOMKilled' then 'killed'
+        end as sign,
+        restarts,
+        last_exit_at
+    from _raw_pods
+    where
+        (waiting_reason not in ('ContainerCreating', 'PodInitializing') or last_exit_at is not null)
+        and deletion_requested_at is null
+        and not deleted
+),
+
+signs as (
+    select uid, sign, if(sign = 'stuck', seen_at, coalesce(last_exit_at, seen_at)) as sign_at, max(seen_at) as seen_at, max(restarts) as restarts
+    from states
+    where sign is not null
+    group by uid, sign, sign_at
+    union all
+    select lives.uid, 'unmounted' as sign, min(events.first_at) as sign_at, max(events.last_at) as seen_at, 0 as restarts
+    from _raw_events as events
+    inner join lives on events.namespace = lives.namespace and events.object_name = lives.name
+    where
+        events.reason in ('FailedMount', 'FailedAttachVolume')
+        and events.last_at >= lives.created_at
+        and coalesce(events.last_at <= least(lives.started_at, lives.ended_at), true)
+    group by lives.uid
+),
+
+seen as (
+    select
+        lives.namespace,
+        lives.workload_kind,
+        lives.workload_name,
+        lives.name,
+        lives.uid,
+        lives.node,
+        signs.sign,
+        signs.restarts,
+        signs.seen_at,
+        case
+            -- A container that has never run has been stuck since the pod was placed.
+            when signs.sign = 'stuck' and lives.started_at is null then least(lives.placed_at, signs.sign_at)
+            when signs.sign = 'backing_off' and signs.sign_at - lives.created_at <= signs.restarts * interval 6 minute
+                then least(lives.started_at, lives.placed_at, signs.sign_at)
+            else signs.sign_at
+        end as since,
+        lives.ended_at is null and case signs.sign
+            when 'stuck' then coalesce(lives.waiting_reason not in ('ContainerCreating', 'PodInitializing', 'CrashLoopBackOff'), false)
+            when 'unmounted' then lives.started_at is null and coalesce(lives.waiting_reason in ('ContainerCreating', 'PodInitializing'), true)
+            -- The longest back-off is five minutes, so a loop may be silent for a little more.
+            else signs.restarts = lives.restarts and (
+                lives.waiting_reason is not distinct from 'CrashLoopBackOff' or signs.sign_at > $pods_end - interval 6 minute
+            )
+        end as ongoing,
+        case
+            when ongoing then $pods_end
+            when signs.sign in ('stuck', 'unmounted') and lives.started_at is null then coalesce(lives.ended_at, signs.seen_at)
+            else signs.sign_at
+        end as last_at
+    from signs
+    inner join lives using (uid)
+),
+
+heard_of as (
+    select
+        hearsay.namespace,
+        hearsay.workload_kind,
+        hearsay.workload_name,
+        hearsay.name,
+        null as uid,
+        hearsay.node,
+        case
+            when events.reason = 'BackOff' and contains(events.message, 'restarting') then 'backing_off'
+            when events.reason in ('FailedMount', 'FailedAttachVolume') then 'unmounted'
+            else 'stuck'
+        end as sign,
+        null as restarts,
+        max(events.last_at) as seen_at,
+        min(events.first_at) as since,
+        not $pods_recorded and max(events.last_at) > $end - interval 10 minute as ongoing,
+        max(events.last_at) as last_at
+    from _raw_events as events
+    inner join hearsay on events.namespace = hearsay.namespace and events.object_name = hearsay.name
+    where events.object_kind = 'Pod' and events.reason in ('BackOff', 'Failed', 'FailedMount', 'FailedAttachVolume')
+    group by hearsay.namespace, hearsay.workload_kind, hearsay.workload_name, hearsay.name, hearsay.node, sign
+    having max(events.occurrences) >= $min_restarts
+)
+
+select * replace (greatest(since, last_at) as last_at)
+from (select * from seen union all select * from heard_of)
+order by namespace, name, seen_at;

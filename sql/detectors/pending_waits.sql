@@ -1,0 +1,49 @@
+-- One row per pod that waited for a node for at least $min_wait.
+with seen as (
+    select
+        namespace,
+        workload_kind,
+        workload_name,
+        name,
+        uid,
+        revision,
+        created_at as waiting_since,
+        least(placed_at, ended_at) is null as waiting,
+        coalesce(least(placed_at, ended_at), $pods_end) as waited_until,
+        placed_at is not null as placed,
+        scheduling_message
+    from lives
+    -- A pinned pod's PodScheduled condition is written by its kubelet, which may come late.
+    where
+        not pinned
+        and (scheduling_message is not null or not $audited)
+        and owner_kind is distinct from 'Node'
+        and (node is null or scheduling_message is not null or uid not in (
+            select lives.uid from lives inner join owners on lives.owner_uid = owners.uid where owners.pinned_node is not null
+        ))
+),
+
+-- Where pods are recorded too, one that is not among them is gone. Otherwise silence ends the wait only after a
+-- while, since the scheduler repeats itself as seldom as every half hour.
+heard_of as (
+    select
+        namespace,
+        workload_kind,
+        workload_name,
+        name,
+        null as uid,
+        null as revision,
+        waiting_since,
+        not (placed or $pods_recorded) and last_refused_at > $end - interval 35 minute as waiting,
+        case when waiting then $end when placed then coalesce(scheduled_at, last_refused_at) else last_refused_at end
+            as waited_until,
+        placed,
+        null as scheduling_message
+    from (select *, coalesce(last_placed_at >= last_refused_at - interval 1 second, false) as placed from hearsay)
+    where waiting_since is not null
+)
+
+select *
+from (select * from seen union all select * from heard_of)
+where waited_until - waiting_since >= $min_wait and (waiting or waited_until >= $start)
+order by namespace, name;

@@ -1,0 +1,83 @@
+-- One row per refusal that an Event or a ReplicaSet's condition reports, with what became of the owner since.
+with told as (
+    select
+        namespace,
+        object_kind as kind,
+        object_name as name,
+        max(object_uid) as object_uid,
+        reason,
+        max(source) as source,
+        arg_max(message, (last_at, version_order)) as message,
+        min(first_at) as first_at,
+        max(last_at) as last_at,
+        max(occurrences) as occurrences
+    from _raw_events
+    where
+        reason in ('FailedCreate', 'Failed', 'InternalError', 'ExceededResourceQuota')
+        and (
+            (reason = 'FailedCreate' and object_kind <> 'CronJob')
+            or (object_kind = 'TaskRun' and (reason = 'ExceededResourceQuota' or regexp_matches(
+                message, '(?i)failed to create (task run )?pod|pods? "[^"]+" is (invalid|forbidden)|admission webhook|calling webhook'
+            )))
+        )
+    group by namespace, object_kind, object_name, uid, reason
+),
+
+conditions as (
+    select
+        namespace,
+        kind,
+        name,
+        uid as object_uid,
+        'ReplicaFailure' as reason,
+        null as source,
+        arg_max(refusal, version_order) as message,
+        coalesce(refused_at, min(changed_at)) as first_at,
+        greatest(refused_at, max(changed_at)) as last_at,
+        0 as occurrences
+    from _raw_workloads
+    where refusal is not null and kind = 'ReplicaSet'
+    group by namespace, kind, name, uid, refused_at
+),
+
+refusals as (
+    select * from told
+    union all
+    select * from conditions
+),
+
+successes as (
+    select namespace, owner_kind as kind, owner_name as name, created_at from lives
+    where owner_name in (select name from refusals)
+    union all
+    select namespace, 'Pod' as kind, name, created_at from lives
+    where name in (select name from refusals)
+    union all
+    select namespace, object_kind as kind, object_name as name, last_at as created_at from _raw_events
+    where reason = 'SuccessfulCreate' and object_name in (select name from refusals)
+),
+
+named_owners as (
+    select * from owners
+    where name in (select name from refusals)
+    qualify row_number() over (partition by namespace, kind, name order by created_at desc) = 1
+)
+
+select
+    refusals.*,
+    named_owners.uid as owner_uid,
+    if(refusals.kind = 'ReplicaSet', _deployment_of(refusals.name), null) as deployment,
+    coalesce(named_owners.workload_kind, if(deployment is null, refusals.kind, 'Deployment')) as workload_kind,
+    coalesce(named_owners.workload_name, deployment, refusals.name) as workload_name,
+    named_owners.desired_replicas,
+    named_owners.ended_at as owner_ended_at,
+    if(refusals.kind = 'ReplicaSet' and named_owners.uid is not null, named_owners.refusal is not null, null) as still_refused,
+    successes.created_at as succeeded_at
+from refusals
+left join named_owners using (namespace, kind, name)
+asof left join successes
+    on refusals.namespace = successes.namespace
+    and refusals.kind = successes.kind
+    and refusals.name = successes.name
+    and refusals.last_at < successes.created_at
+order by refusals.namespace, refusals.name, refusals.last_at, refusals.message;

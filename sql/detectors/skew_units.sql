@@ -1,0 +1,69 @@
+-- The placements of each group that at some point had most of its running units on one node, once per such node.
+-- A unit is a replica, or all pods of one PipelineRun on a node: those share it by design.
+with placed as (
+    select
+        namespace,
+        if(workload_kind = 'PipelineRun', 'Namespace', workload_kind) as workload_kind,
+        if(workload_kind = 'PipelineRun', namespace, workload_name) as workload_name,
+        if(workload_kind = 'PipelineRun', workload_name, name) as unit,
+        if(workload_kind = 'PipelineRun', '', uid) as incarnation,
+        node,
+        name,
+        uid,
+        placed_at,
+        coalesce(ended_at, $pods_end) as until
+    from lives
+    where
+        placed_at is not null
+        and not pinned
+        and workload_kind not in ('Pod', 'DaemonSet', 'TaskRun')
+        -- A pod that its kubelet refused never ran there.
+        and (reason is null or started_at is not null)
+),
+
+crowded as (
+    select distinct namespace, workload_kind, workload_name
+    from placed
+    group by namespace, workload_kind, workload_name, node
+    having count(*) >= $min_units
+),
+
+units as (
+    select
+        namespace,
+        workload_kind,
+        workload_name,
+        unit,
+        node,
+        min(placed_at) as placed_at,
+        max(until) as until,
+        -- A run's first pod chooses the node; with an affinity assistant the others only follow.
+        arg_min({name: name, uid: uid}, (placed_at, not starts_with(name, 'affinity-assistant-'), name)) as first_pod,
+        arg_max({name: name, uid: uid}, (placed_at, name)) as last_pod
+    from placed
+    semi join crowded using (namespace, workload_kind, workload_name)
+    group by namespace, workload_kind, workload_name, unit, incarnation, node
+),
+
+steps as (
+    select namespace, workload_kind, workload_name, node, placed_at as moment, 1 as step from units
+    union all
+    select namespace, workload_kind, workload_name, node, until as moment, -1 as step from units
+),
+
+piles as (
+    select distinct namespace, workload_kind, workload_name, node as pile_node
+    from (
+        select
+            *,
+            sum(step) over (partition by namespace, workload_kind, workload_name, node order by moment) as on_node,
+            sum(step) over (partition by namespace, workload_kind, workload_name order by moment) as in_all
+        from steps
+    )
+    where step = 1 and on_node >= $min_units and on_node >= $min_share * in_all
+)
+
+select units.*, piles.pile_node
+from units
+inner join piles using (namespace, workload_kind, workload_name)
+order by units.placed_at, units.unit;

@@ -1,0 +1,7 @@
+select uid
+from lives
+where
+    namespace = $namespace
+    and workload_kind = $workload_kind
+    and workload_name = $workload_name
+    and created_at between $since and $until;

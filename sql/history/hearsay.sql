@@ -1,0 +1,66 @@
+-- Pods that are known only from Events about them: in an exporter's archive, or gone before a dump was taken.
+create temp table hearsay as
+with told as (
+    select
+        namespace,
+        object_name as name,
+        min(first_at) as first_at,
+        max(last_at) as last_at,
+        min(first_at) filter (where reason = 'FailedScheduling') as waiting_since,
+        max(last_at) filter (where reason = 'FailedScheduling') as last_refused_at,
+        -- What follows scheduling proves it too, should that one Event be missing.
+        max(last_at) filter (where reason = 'Scheduled') as scheduled_at,
+        max(last_at) filter (where reason in ('Scheduled', 'Pulling', 'Pulled', 'Created', 'Started')) as last_placed_at,
+        max(regexp_extract(message, ' to (\S+)$', 1)) filter (where reason = 'Scheduled') as scheduled_node,
+        max(host) filter (where source = 'kubelet') as kubelet_node,
+        bool_or(reason = 'NodeNotReady') as node_went_down,
+        arg_max(reason, last_at) filter (where _is_loss(reason, message)) as loss_reason,
+        max(last_at) filter (where _is_loss(reason, message)) as lost_at
+    from _raw_events
+    anti join (select namespace, name as object_name from lives) using (namespace, object_name)
+    where object_kind = 'Pod' and source is distinct from 'audit'
+    group by namespace, object_name
+),
+
+announced as (
+    select
+        namespace,
+        regexp_extract(message, '(?i)(?:Created pod:|create Pod) (\S+)', 1) as name,
+        max(object_kind) as owner_kind,
+        max(object_name) as owner_name,
+        max(last_at) as created_at
+    from _raw_events
+    where reason = 'SuccessfulCreate' and exists (from told)
+    group by all
+),
+
+-- A controller's pods are named after it, so one announced pod reveals the owner of all its siblings.
+makers as (
+    select namespace, owner_name, max(owner_kind) as owner_kind
+    from (
+        select namespace, owner_name, owner_kind from announced
+        union all
+        select namespace, name as owner_name, kind as owner_kind from owners
+        where kind in ('ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job')
+    )
+    group by namespace, owner_name
+),
+
+owned as (
+    select
+        told.*,
+        coalesce(announced.created_at, told.waiting_since, told.scheduled_at) as created_at,
+        coalesce(makers.owner_kind, if(_deployment_of(_name_stem(told.name)) is null, null, 'ReplicaSet')) as owner_kind,
+        _name_stem(told.name) as owner_name
+    from told
+    left join announced using (namespace, name)
+    left join makers on told.namespace = makers.namespace and _name_stem(told.name) = makers.owner_name
+)
+
+select
+    *,
+    coalesce(scheduled_node, kubelet_node) as node,
+    if(owner_kind = 'ReplicaSet', _deployment_of(owner_name), null) as deployment,
+    if(deployment is null, coalesce(owner_kind, 'Pod'), 'Deployment') as workload_kind,
+    coalesce(deployment, if(owner_kind is null, name, owner_name)) as workload_name
+from owned;

@@ -1,0 +1,14 @@
+select
+    namespace,
+    object_kind,
+    object_name,
+    max(object_uid) as object_uid,
+    coalesce(reason, '') as reason,
+    coalesce(message, '') as message,
+    coalesce(max(source), '') as source,
+    min(first_at) as first_at,
+    max(last_at) as last_at
+from _raw_events
+where object_name in $names and object_kind in ('Pod', 'PersistentVolumeClaim')
+group by namespace, object_kind, object_name, uid, reason, message
+order by last_at, max(version_order);

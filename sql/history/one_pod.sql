@@ -1,0 +1,21 @@
+-- The latest pod of this name.
+select
+    namespace,
+    name,
+    uid,
+    workload_kind,
+    workload_name,
+    node,
+    created_at,
+    if(node is not null, coalesce(scheduled_at, created_at), null) as placed_at,
+    started_at,
+    least(finished_at, deletion_requested_at, removed_at) as ended_at,
+    removed_at,
+    phase,
+    reason,
+    disruption_reason,
+    scheduling_message is not null as refused
+from _pod_lives
+where namespace = $namespace and name = $name
+order by created_at desc, uid
+limit 1;

@@ -1,0 +1,15 @@
+-- One narrow row per controller of the window, with the top-level workload that it belongs to.
+create temp table owners as
+select
+    kind,
+    namespace,
+    name,
+    uid,
+    created_at,
+    least(finished_at, deletion_requested_at, removed_at) as ended_at,
+    desired_replicas,
+    pinned_node,
+    refusal,
+    if(kind in ('ReplicaSet', 'Job', 'TaskRun') and owner_kind is not null, owner_kind, kind) as workload_kind,
+    if(kind in ('ReplicaSet', 'Job', 'TaskRun') and owner_kind is not null, owner_name, name) as workload_name
+from workloads;

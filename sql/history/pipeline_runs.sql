@@ -1,0 +1,4 @@
+select namespace, name, arg_max(object, version_order) as object
+from _raw_workloads
+where kind = 'PipelineRun' and name in $names
+group by namespace, name;

@@ -1,0 +1,32 @@
+-- What was recorded, and from when to when. Rows count too: the newest have no heartbeat yet.
+with marked as (
+    select
+        kind,
+        -- Loose objects and an audit log hold only some objects, so they vouch for no namespace.
+        if(source in ('object', 'audit'), '', namespace) as namespace,
+        min(since) as since,
+        max(until) as until,
+        source = 'audit' as audited
+    from coverage
+    where type in ('heartbeat', 'listed', 'imported') and kind is not null
+    group by all
+),
+
+stored as (
+    select kind, observed_at from _raw_pods
+    union all
+    select kind, observed_at from _raw_events
+    union all
+    select kind, observed_at from _raw_nodes
+    union all
+    select kind, observed_at from _raw_workloads
+    union all
+    select kind, observed_at from _raw_objects
+)
+
+select kind, namespace, since, until, audited from marked
+union all
+-- No namespace has an empty name, so these rows vouch for none.
+select kind, '' as namespace, max(observed_at) as since, max(observed_at) as until, false as audited
+from stored
+group by kind;
