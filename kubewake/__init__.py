@@ -1,1 +1,39 @@
-"""Records what happens in Kubernetes clusters, and says what went wrong, why, and what to change."""
+"""Records what happens in Kubernetes clusters, and says what went wrong, why, and what to change.
+
+The names in `__all__` are the public API, and every later release keeps them working. Submodules are internal.
+"""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kubewake.analytics.explanation import Explanation
+    from kubewake.analytics.findings import Finding
+    from kubewake.api.lake import Lake
+    from kubewake.api.results import Findings
+    from kubewake.model.errors import KubewakeError
+
+__all__ = ["Explanation", "Finding", "Findings", "KubewakeError", "Lake", "open"]
+
+# Imported on first use, so that the command line starts without polars and DuckDB.
+_HOMES = {
+    "Explanation": "kubewake.analytics.explanation",
+    "Finding": "kubewake.analytics.findings",
+    "Findings": "kubewake.api.results",
+    "KubewakeError": "kubewake.model.errors",
+    "Lake": "kubewake.api.lake",
+}
+
+
+def open(path: str | os.PathLike[str] = "lake", *, cluster: str | None = None) -> "Lake":  # noqa: A001
+    """Opens the lake in a folder or at `s3://bucket/prefix` for reading: all its clusters, or one."""
+    from kubewake.api.lake import Lake
+
+    return Lake(path, cluster)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kubewake' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

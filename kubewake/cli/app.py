@@ -1,10 +1,35 @@
 """The list of commands."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-COMMANDS = {}
+from kubewake.cli.compact import compact
+from kubewake.cli.consume import consume
+from kubewake.cli.detect import detect
+from kubewake.cli.explain import explain
+from kubewake.cli.import_files import import_files
+from kubewake.cli.run import run
+from kubewake.cli.snapshot import snapshot
+from kubewake.cli.sql import sql
+from kubewake.cli.status import status
+from kubewake.cli.wait import wait
+from kubewake.cli.watch import watch
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "detect": detect,
+    "explain": explain,
+    "wait": wait,
+    "sql": sql,
+    "import": import_files,
+    "snapshot": snapshot,
+    "run": run,
+    "watch": watch,
+    "consume": consume,
+    "status": status,
+    "compact": compact,
+}
 
 
 def _version(wanted: bool) -> None:

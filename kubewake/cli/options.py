@@ -46,3 +46,24 @@ UntilOption = Annotated[
 AtOption = Annotated[
     str | None, Option("--at", metavar="WHEN", help="Take this moment as now. Default: the end of the data.")
 ]
+RetainOption = Annotated[
+    str | None,
+    Option(
+        "--retain",
+        envvar="KUBEWAKE_RETAIN",
+        metavar="AGE",
+        help="Drop days older than this, such as 14d. Default: keep all.",
+    ),
+]
+RetainSizeOption = Annotated[
+    str | None,
+    Option(
+        "--retain-size",
+        envvar="KUBEWAKE_RETAIN_SIZE",
+        metavar="SIZE",
+        help="Drop the oldest days to stay under this, such as 20Gi.",
+    ),
+]
+FileNamespaceOption = Annotated[
+    str | None, Option("--namespace", "-n", metavar="NAME", help="The namespace of a file that does not show it.")
+]

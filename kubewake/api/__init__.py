@@ -1,0 +1,1 @@
+"""The functions behind both `kubewake.open` and the command line."""

@@ -1,0 +1,129 @@
+"""Prints text, and rows as a table, JSON or CSV. Whatever a cluster or a file said stays text."""
+
+import csv
+import json
+import math
+import os
+import sys
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from kubewake.cli.options import Format
+from kubewake.model.text import printable, spreadsheet_cell
+from kubewake.model.times import rfc3339
+
+LONGEST_LINE = 120  # prose is hard to read when it is wider
+
+_NUMBERS = int | float | Decimal
+_NARROWEST_COLUMN = 12
+
+
+def console() -> Console:
+    # A pipe has no width, and rich would assume 80 columns.
+    width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 120
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def note(message: str) -> None:
+    """A word to the person, kept out of the data on stdout."""
+    print(printable(message), file=sys.stderr)
+
+
+def paragraph(screen: Console, text: str, first: str = "", rest: str = "", style: str = "") -> None:
+    width = min(screen.width, LONGEST_LINE)
+    wrapped = textwrap.fill(
+        printable(text),
+        width,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    screen.print(Text(wrapped, style), soft_wrap=True)
+
+
+def print_steps(screen: Console, fix: Sequence[str]) -> None:
+    for step in fix:
+        advice, _, command = step.rpartition("\n")
+        # Only we put a command on a line of its own; text from a cluster that holds a line break gets no such line.
+        if not advice or not command.startswith(("kubectl ", "kubewake ")):
+            advice, command = step, ""
+        paragraph(screen, advice, "  - ", "    ")
+        if command:  # never wrapped, so that it can be pasted
+            screen.print(Text(f"      {printable(command)}", "cyan"), soft_wrap=True)
+
+
+def _plain(value: Any) -> Any:
+    """The value in JSON's types."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, datetime):
+        return rfc3339(value) if value.tzinfo else value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, date) or not isinstance(value, str | int | float | None):
+        return str(value)
+    return value
+
+
+def _cell(value: Any) -> str:
+    plain = _plain(value)
+    return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(_plain(document), indent=2))
+
+
+def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], output: Format) -> None:
+    if output is Format.json:
+        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    elif output is Format.csv:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(map(spreadsheet_cell, columns))
+        for row in rows:
+            writer.writerow(
+                _cell(value) if isinstance(value, _NUMBERS) else spreadsheet_cell(_cell(value)) for value in row
+            )
+    else:
+        _print_table(columns, list(rows))
+
+
+def print_records(records: Sequence[Mapping[str, Any]], output: Format, columns: Sequence[str] = ()) -> None:
+    columns = columns or list(dict.fromkeys(key for record in records for key in record))
+    print_rows(columns, ([record.get(column) for column in columns] for record in records), output)
+
+
+def _print_table(columns: Sequence[str], rows: list[Sequence[Any]]) -> None:
+    screen = console()
+    cells = [[printable(_cell(value)) for value in row] for row in rows]
+    widths = [max(len(text) for text in column) for column in zip(columns, *cells, strict=True)]
+    if sum(min(width, _NARROWEST_COLUMN) + 2 for width in widths) > screen.width:
+        # Too wide to read across, so each row is read down.
+        label_width = max(map(len, columns))
+        for row in cells:
+            for name, text in zip(columns, row, strict=True):
+                screen.print(Text.assemble((printable(name).ljust(label_width), "bold"), "  ", text), soft_wrap=True)
+            screen.print()
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(columns):
+        numeric = any(isinstance(row[index], _NUMBERS) and not isinstance(row[index], bool) for row in rows)
+        table.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
+    for row in cells:
+        table.add_row(*map(Text, row))
+    screen.print(table)

@@ -1,0 +1,111 @@
+"""Prints findings and explanations for a person at a terminal."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from rich.console import Console
+from rich.text import Text
+
+from kubewake.analytics.explanation import Explanation
+from kubewake.analytics.findings import Finding
+from kubewake.analytics.wording import count, listing, moment, span
+from kubewake.api.results import Coverage, Findings
+from kubewake.cli.output import LONGEST_LINE, console, paragraph, print_steps
+from kubewake.lake.extent import Gap
+from kubewake.model.text import printable
+
+_STYLES = {"critical": "bold red", "warning": "bold yellow", "info": "bold blue"}
+_GAPS_SHOWN = 5
+
+
+def _heading(screen: Console, left: Text, right: str) -> None:
+    room = min(screen.width, LONGEST_LINE) - left.cell_len - len(right)
+    screen.print(Text.assemble(left, " " * room if room >= 2 else "\n", (right, "dim")), soft_wrap=True)
+
+
+def _clock(time: datetime, now: datetime) -> str:
+    return f"{time:%H:%M:%S}" if time.date() == now.date() else f"{time:%Y-%m-%d %H:%M:%S}"
+
+
+def _when(finding: Finding, now: datetime) -> str:
+    start = _clock(finding.started_at, now)
+    if finding.ended_at:
+        return f"{start}, ended after {span(finding.ended_at - finding.started_at)}"
+    if finding.outlook == "blocked":
+        return f"blocked for {span(now - finding.started_at)}"
+    return f"since {start}, ongoing"
+
+
+def print_findings(findings: Findings, most: int | None = None) -> None:
+    screen = console()
+    ends = {coverage.cluster: coverage.until for coverage in findings.coverage}
+    titles = {finding.id: finding.title for finding in findings}
+    for finding in findings[:most]:
+        title = finding.title if len(ends) == 1 else f"{finding.cluster}: {finding.title}"
+        label = (finding.severity.upper(), _STYLES[finding.severity])
+        _heading(
+            screen,
+            Text.assemble(label, f" {printable(finding.detector)}  ", (printable(title), "bold")),
+            _when(finding, ends[finding.cluster]),
+        )
+        because = f" Caused by the failure of {titles[finding.caused_by]}." if finding.caused_by in titles else ""
+        paragraph(screen, finding.summary + because)
+        if finding.severity != "info":
+            print_steps(screen, finding.fix)
+        screen.print()
+    for coverage in findings.coverage:
+        _print_coverage(screen, coverage, findings.counts(coverage.cluster))
+
+
+def _print_coverage(screen: Console, coverage: Coverage, counts: dict[str, int]) -> None:
+    tally = ", ".join(f"{number} {severity}" for severity, number in counts.items() if number) or "no findings"
+    period = (
+        f"from {moment(coverage.since)} to {moment(coverage.until)}"
+        if coverage.since < coverage.until
+        else f"as of {moment(coverage.until)}"
+    )
+    paragraph(screen, f"Cluster {coverage.cluster}: {tally}, in data {period}.", style="bold")
+    if lacking := [
+        f"{kind.lower()}s" if kind != "Event" else "Events"
+        for kind in ("Pod", "Node", "Event")
+        if kind not in coverage.kinds
+    ]:
+        advice = "`kubewake snapshot`, or `kubectl get pods,nodes,events,pv,pvc,deploy,rs,sts,ds,jobs -A -o json`"
+        paragraph(
+            screen,
+            f"The data holds no {' or '.join(lacking)}, so some incidents and causes cannot be seen. For more, use {advice}.",
+        )
+    print_gaps(screen, coverage.gaps)
+
+
+def print_gaps(screen: Console, gaps: Sequence[Gap]) -> None:
+    if not gaps:
+        return
+    paragraph(screen, f"Changes may be missing in {count(len(gaps), 'gap')}:", style="yellow")
+    for gap in sorted(gaps, key=lambda gap: gap.until)[-_GAPS_SHOWN:]:
+        stream = (gap.kind or "all kinds") + (f" in {gap.namespace}" if gap.namespace else "")
+        paragraph(
+            screen, f"{stream}, {span(gap.until - gap.since)} from {moment(gap.since)}: {gap.reason}", "  - ", "    "
+        )
+    if len(gaps) > _GAPS_SHOWN:
+        paragraph(screen, "For all: kubewake sql \"from coverage where type = 'gap'\"", "  ")
+
+
+def print_explanation(explanation: Explanation) -> None:
+    screen = console()
+    style = _STYLES["critical" if explanation.outlook == "blocked" else "warning" if explanation.cause else "info"]
+    verdict = explanation.outlook if explanation.state == "waiting" and explanation.outlook else explanation.state
+    title = printable(f"{explanation.namespace}/{explanation.pod}")
+    cause = f" {explanation.cause}" if explanation.cause else ""
+    _heading(
+        screen, Text.assemble((verdict.upper(), style), f"{cause}  ", (title, "bold")), f"at {moment(explanation.at)}"
+    )
+    paragraph(screen, explanation.summary)
+    print_steps(screen, explanation.fix)
+    if explanation.nodes:
+        screen.print("\nNodes that refuse it", style="bold")
+        for group in explanation.nodes:
+            paragraph(screen, f"{group.detail}: {listing(group.nodes, 6)}", f"{len(group.nodes):>5}  ", " " * 7)
+    if explanation.not_judged:
+        screen.print()
+        paragraph(screen, f"Not judged: {'; '.join(explanation.not_judged)}.", style="dim")
