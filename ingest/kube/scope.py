@@ -104,4 +104,6 @@ async def _uid_of(api: Client) -> str | None:
         if error.code != 403:
             raise
         return None
-    return namespace.metadata.uid if namespace else None
+    if namespace is None:  # it cannot be deleted
+        raise ServiceError(f"the cluster at {api.server} is still starting: it has no kube-system namespace yet")
+    return namespace.metadata.uid

@@ -86,13 +86,14 @@ class Stream:
     async def list_again(self) -> None:
         """Lists beside the running watch, which is not disturbed and so misses nothing."""
         assert self.position
+        await self.scope.cluster.check_identity()
         listed = await send_list(self.scope, self._outbox, epoch=self.position.epoch)
         self.position = replace(self.position, listed_at=listed.at)
 
     async def _step(self, in_doubt: bool, rest: bool = True) -> None:
         position = self.position
         try:
-            if in_doubt:
+            if in_doubt or (position and position.broken_by == "expired"):
                 await self.scope.cluster.check_identity()
             if position is None or position.broken_by:
                 await self._list(position)
