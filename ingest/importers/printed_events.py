@@ -22,6 +22,8 @@ _OTHER_KINDS = (
     "PodDisruptionBudget PodGroup ReplicationController ResourceClaim"
 )
 _SPELLING = {name.lower(): name for name in (*KINDS, *_OTHER_KINDS.split())}
+# A chat or a word processor curls the apostrophe in "didn't match", which the scheduler's wording turns on.
+_AS_PRINTED = str.maketrans("\t\u2018\u2019\u201c\u201d", " ''\"\"")
 _JUST_NOW = ("0s", "1s", "2s")
 
 
@@ -99,4 +101,4 @@ def _digest(*parts: object) -> str:
 
 
 def text_of(line: bytes) -> str:
-    return line.decode(errors="replace").replace("\t", " ").rstrip()
+    return line.decode(errors="replace").translate(_AS_PRINTED).rstrip()

@@ -16,7 +16,7 @@ _ROW_START = rf" *+(?:(?P<namespace>[a-z0-9][a-z0-9-]{{0,62}}) ++)?{AGE_CELL} ++
 _ROW = re.compile(
     _ROW_START + r"? *+(?P<reason>\S+(?: \S+){0,5}?) ++(?P<kind>[A-Za-z]\w*)(?:\.[\w.]+)?/(?P<name>\S+) *+(?P<rest>.*)"
 )
-_WIDE_END = re.compile(rf" (?P<first_age>{AGE}) ++(?P<count>[0-9]{{1,9}}) ++\S+\.\S+\Z")
+_WIDE_END = re.compile(rf" (?P<first_age>{AGE}) ++(?P<count>[0-9]{{1,9}}) ++(?P<name>\S+)\Z")
 _WIDE_START = re.compile(rf"(?:(?P<path>spec\.\w+\{{\S*\}}|implicitly required container \S+) ++)?({SOURCE_CELL} ++)?")
 _ROW_SIGN = re.compile(_ROW_START)
 _HEADER = re.compile(r" *+(?:NAMESPACE ++)?LAST SEEN ")
@@ -85,7 +85,7 @@ def _row(number: int, text: str, header: str) -> Row | None:
     end = _WIDE_END.search(row.message, max(0, len(row.message) - 400))
     if header and "SUBOBJECT" not in header:
         return row
-    if not end:
+    if not end or not (header or "." in end["name"]):
         return None if header else row
     message = row.message[: end.start()].rstrip()
     row = row._replace(first_age=end["first_age"], repeats=int(end["count"]) or 1)

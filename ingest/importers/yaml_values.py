@@ -11,7 +11,7 @@ from kubewake.ingest.importers import limits
 from kubewake.model.observation import BadRecord
 
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_CONSTANTS = {"": None, "~": None, "null": None, "true": True, "True": True, "false": False, "False": False}
+_CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 _OCTAL = re.compile(r"0[0-7]{1,4}")  # file modes
 _BYTES_PER_VALUE = 8
@@ -91,8 +91,8 @@ class YamlDocument:
 
 
 def _plain(text: str) -> Any:
-    if text in _CONSTANTS:
-        return _CONSTANTS[text]
+    if len(text) <= 5 and text.lower() in _CONSTANTS:
+        return _CONSTANTS[text.lower()]
     if number := _NUMBER.fullmatch(text):
         return float(text) if number[1] else int(text)
     return int(text, 8) if _OCTAL.fullmatch(text) else text

@@ -92,6 +92,11 @@ def test_the_namespace_is_taken_from_the_command_or_the_messages(text):
     assert {each["metadata"]["namespace"] for each in objects_in(text, namespace=None)} == {"billing"}
 
 
+def test_quotes_that_a_chat_curled_are_straight_again():
+    row = '9s  Warning  FailedScheduling  pod/a  1 node(s) didn\'t match "pool"\n'
+    assert objects_in(row.replace("'", "\u2019").replace('"', "\u201d")) == objects_in(row)
+
+
 def test_a_cut_row_and_a_wrapped_row_are_reported():
     assert [fault.line for fault in names_and_faults(GET_EVENTS + "9s   Warning   Back")[1]] == [4]
     assert [fault.line for fault in names_and_faults(GET_EVENTS.replace("Created pod:", "Created\npod:"))[1]] == [3]
