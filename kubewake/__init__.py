@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from kubewake.api.results import Findings
     from kubewake.model.errors import KubewakeError
 
-__all__ = ["Explanation", "Finding", "Findings", "KubewakeError", "Lake", "open"]
+__all__ = ["Explanation", "Finding", "Findings", "KubewakeError", "Lake", "demo", "open"]
 
 # Imported on first use, so that the command line starts without polars and DuckDB.
 _HOMES = {
@@ -31,6 +31,13 @@ def open(path: str | os.PathLike[str] = "lake", *, cluster: str | None = None) -
     from kubewake.api.lake import Lake
 
     return Lake(path, cluster)
+
+
+def demo(path: str | os.PathLike[str] = "kubewake-demo") -> "Lake":
+    """Opens a lake of the bundled recording of incidents, which the first call makes in this folder."""
+    from kubewake.api.demo import demo_lake
+
+    return demo_lake(path)
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ import typer
 
 from kubewake.cli.compact import compact
 from kubewake.cli.consume import consume
+from kubewake.cli.demo import demo
 from kubewake.cli.detect import detect
 from kubewake.cli.explain import explain
 from kubewake.cli.import_files import import_files
@@ -18,6 +19,7 @@ from kubewake.cli.wait import wait
 from kubewake.cli.watch import watch
 
 COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo,
     "detect": detect,
     "explain": explain,
     "wait": wait,

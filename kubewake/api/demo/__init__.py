@@ -1,0 +1,48 @@
+"""The bundled recording: eight minutes of staged incidents and healthy work on a real Kubernetes 1.34 control plane.
+
+The API server, scheduler and controllers were real. The kubelets were stand-ins, and Tekton's objects were scripted.
+"""
+
+import os
+from importlib.resources import as_file, files
+
+from kubewake.analytics.findings import SEVERITIES, Finding
+from kubewake.api.lake import Lake
+from kubewake.api.results import Findings
+from kubewake.ingest.importers import import_paths
+from kubewake.lake import layout
+from kubewake.lake.create import create_lake
+from kubewake.lake.extent import read_extent
+from kubewake.lake.store import open_store, write_bytes
+from kubewake.lake.upkeep import settle
+from kubewake.model.errors import InputError
+
+CLUSTER = "demo"
+
+
+def demo_lake(path: str | os.PathLike[str]) -> Lake:
+    if others := [name for name in layout.clusters(open_store(path)) if name != CLUSTER]:
+        raise InputError(f"{path} holds the cluster {others[0]}; give the demo a folder of its own")
+    is_new = not os.path.exists(path)  # noqa: PTH110 (it may be a URL)
+    store = create_lake(path)
+    if is_new:
+        write_bytes(store, ".gitignore", b"*\n")
+    # An import writes its marks last, so an extent proves that it finished.
+    if read_extent(store, CLUSTER) is None:
+        with as_file(files(__name__) / "incidents.ndjson.gz") as recording:
+            import_paths([str(recording)], store, cluster=CLUSTER)
+        settle(store)
+    return Lake(path)
+
+
+def highlights(findings: Findings) -> list[Finding]:
+    """One for each detector: its worst; among equals one traced to another finding, then the most fully explained."""
+
+    def interest(finding: Finding) -> tuple[int, bool, int]:
+        return -SEVERITIES.index(finding.severity), finding.caused_by is not None, len(finding.summary)
+
+    # A node's failure is named by the finding that it caused.
+    causes = {finding.detector for finding in findings if finding.id in {each.caused_by for each in findings}}
+    detectors = dict.fromkeys(finding.detector for finding in findings if finding.detector not in causes)
+    chosen = [max((each for each in findings if each.detector == name), key=interest) for name in detectors]
+    return sorted(chosen, key=interest, reverse=True)

@@ -1,0 +1,34 @@
+"""`kubewake demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import kubewake
+
+_DEFAULT = Path("kubewake-demo")
+
+
+def demo(
+    # Not the shared option: $KUBEWAKE_LAKE names a real lake, which must not get staged incidents.
+    lake: Annotated[Path, Option("--lake", metavar="DIR", help="Where to put the demo's lake.")] = _DEFAULT,
+) -> None:
+    """Try kubewake on a bundled recording of real incidents. Needs no cluster.
+
+    Example: kubewake demo
+    """
+    from kubewake.api.demo import highlights
+    from kubewake.cli.output import console, paragraph
+    from kubewake.cli.prose import print_findings
+
+    opened = kubewake.demo(lake)
+    findings = opened.detect()
+    shown = highlights(findings)
+    rest = [finding for finding in findings if finding not in shown]
+    print_findings(kubewake.Findings(shown + rest, findings.coverage), most=len(shown))
+
+    screen = console()
+    paragraph(screen, f"These are {len(shown)} of the {len(findings)} findings. To see them all:")
+    screen.print(f"  kubewake detect --lake {shlex.quote(str(lake))}", style="cyan", soft_wrap=True)
