@@ -15,7 +15,7 @@ from kubewake.ingest.kube.replies import ApiError
 from kubewake.ingest.tasks import until_one_ends
 from kubewake.model.errors import InputError, KubewakeError
 from kubewake.model.kinds import KINDS
-from kubewake.service.wait_reads import Reads, plain
+from kubewake.service.wait_reads import Reads
 from kubewake.service.wait_standing import Standing, assess, ending, stage, was_refused
 
 # Looks at the rest of the cluster start this far apart and double, so a long queue costs one a minute.
@@ -23,6 +23,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0
 _POLL_SECONDS = 3.0  # while there is no watch to tell us of a change
 _WATCH_SECONDS = 300
 _REST_SECONDS = 0.2  # between reads of a pod that changes without pause
+_DELETED = Standing("It was deleted before it was seen to start.", "deleted", "blocked", result="failed")
 
 
 async def wait_for_pod(
@@ -74,14 +75,12 @@ class _Waiter:
             await asyncio.sleep(_jittered(3 * _POLL_SECONDS))
 
     async def _step(self) -> None:
-        found = await self._api.get(KINDS["Pod"], self._namespace, self._name)
-        if found is None and self._stage is None:
+        pod = await self._reads.pod(self._name)
+        if pod is None and self._stage is None:
             raise InputError(f"there is no pod {self._namespace}/{self._name}")
-        if found is None:
-            self.standing = Standing(
-                "It was deleted before it was seen to start.", "deleted", "blocked", result="failed"
-            )
-        elif end := ending(pod := plain(found)):
+        if pod is None:
+            self.standing = _DELETED
+        elif end := ending(pod):
             self.standing = end
         else:
             self._notice_progress(pod)

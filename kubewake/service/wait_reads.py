@@ -1,4 +1,4 @@
-"""What `wait` reads besides the pod. Hundreds of runners may wait at once, so it asks for little, and seldom."""
+"""What `wait` reads. Hundreds of runners may wait at once, so it asks for little, and seldom."""
 
 import time
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from kubewake.model.errors import ServiceError
 from kubewake.model.kinds import KINDS
 from kubewake.model.objects.event import Event
 from kubewake.model.objects.meta import KubeObject
+from kubewake.model.observation import decode_object
 from kubewake.model.times import now
 
 _NODES_KEPT_SECONDS = 300  # the largest read by far, and only a blocked verdict needs it to be current
@@ -32,16 +33,26 @@ class Reads:
         self._nodes_expire = 0.0
         self.forbidden: set[str] = set()
 
+    async def pod(self, name: str) -> Object | None:
+        kind = KINDS["Pod"]
+        try:
+            return _plain(decode_object(kind, await self._api.read(path_of(kind, self._namespace, name))))
+        except ApiError as error:
+            # A proxy that has lost the API server may answer 404 too, and that must not pass for a deletion.
+            if error.code == 404 and f'"{name}" not found' in str(error):
+                return None
+            raise
+
     async def state(self, pod: Object, *, current: bool) -> ClusterState:
         """With `current`, nothing comes from a cache, ours or the server's."""
         source = {} if current else _FROM_CACHE
         if current or self._nodes is None or time.monotonic() > self._nodes_expire:
-            self._nodes = _plain(await self._list("Node", None, **source))
+            self._nodes = _all_plain(await self._list("Node", None, **source))
             self._nodes_expire = time.monotonic() + _NODES_KEPT_SECONDS
         # Other pods can prove only one dead end: that the pod to be near does not exist.
         others = None
         if dig(pod, "spec", "affinity", "podAffinity", REQUIRED):
-            others = _plain(await self._list("Pod", self._namespace, fieldSelector=_UNFINISHED, **source))
+            others = _all_plain(await self._list("Pod", self._namespace, fieldSelector=_UNFINISHED, **source))
         claims = await self._get_all("PersistentVolumeClaim", list(claim_names(pod)))
         bound = [name for claim in (claims or {}).values() if (name := dig(claim, "spec", "volumeName"))]
         return ClusterState(
@@ -101,7 +112,7 @@ class Reads:
         except ApiError as error:
             self._note_refusal(kind, error)
             return None
-        return {name: plain(each) for name, each in found.items() if each is not None}
+        return {name: _plain(each) for name, each in found.items() if each is not None}
 
     def _note_refusal(self, kind: str, error: ApiError) -> None:
         if error.code != 403:
@@ -109,13 +120,13 @@ class Reads:
         self.forbidden.add(KINDS[kind].plural)
 
 
-def plain(decoded: KubeObject) -> dict[str, Any]:
+def _plain(decoded: KubeObject) -> dict[str, Any]:
     as_json: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(decoded))
     return as_json
 
 
-def _plain(decoded: list[KubeObject] | None) -> list[Object] | None:
-    return None if decoded is None else [plain(each) for each in decoded]
+def _all_plain(decoded: list[KubeObject] | None) -> list[Object] | None:
+    return None if decoded is None else [_plain(each) for each in decoded]
 
 
 def _notice(event: Event) -> Notice:

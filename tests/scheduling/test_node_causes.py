@@ -126,6 +126,14 @@ def test_a_local_volume_on_a_node_that_has_gone_blocks_and_deleting_the_claim_ca
     assert "delete pvc/data  # WARNING" in found.fix[1]
 
 
+def test_a_local_volume_on_a_cordoned_node_is_the_cause_but_no_dead_end():
+    nodes = [node("a"), node("b", unschedulable=True)]
+    state = cluster(nodes, claims=[claim("data", "disk")], volumes=[local_volume("disk", "b")])
+    found = judge(pod(claims=["data"]), state)
+    assert (verdict(found), found.node) == (("volume_node_conflict", "depends"), "b")
+    assert found.fix[0].endswith("uncordon node/b")
+
+
 def test_a_name_stays_one_argument_in_a_fix():
     found = judge(pod(), cluster([node("a; echo b", unschedulable=True)]))
     assert shlex.split(found.fix[0].splitlines()[1]) == ["kubectl", "uncordon", "node/a; echo b"]

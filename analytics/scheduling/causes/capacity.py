@@ -53,7 +53,7 @@ def queued(case: Case) -> Verdict | None:
         return None
     closest = min(nodes, key=lambda node: _gap(case, node, case.requested[node]))
     summary = (
-        f"It is queued for room: the {count(len(nodes), 'node')} that could take it "
+        f"It is queued for room: the {agree(nodes, 'only node', count(len(nodes), 'node'))} that could take it "
         f"{agree(nodes, 'is', 'are')} full. {shortage(case, closest)}{pinned_by(case)}{others_out(case, nodes)}"
     )
     if nominated := dig(case.pod, "status", "nominatedNodeName"):

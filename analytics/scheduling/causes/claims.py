@@ -65,6 +65,12 @@ def pinned_by(case: Case) -> str:
     return f" The volume of claim {listing(names)} rules out other nodes." if names else ""
 
 
+def volume_or(case: Case, cause: str) -> str:
+    """When the volume's own nodes are closed and only the volume keeps the pod off another, the volume is the cause."""
+    is_tied = any(case.reasons(node) == {"volume_node_conflict"} for node in case.index.nodes)
+    return "volume_node_conflict" if is_tied else cause
+
+
 def _is_unbound(claim: Claim) -> bool:
     return bool(claim.object) and not claim.volume_name and not dig(claim.object, "metadata", "deletionTimestamp")
 

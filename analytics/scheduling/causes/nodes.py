@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from kubewake.analytics.scheduling.case import MOST_NAMES, Case, Verdict, agree, only
-from kubewake.analytics.scheduling.causes.claims import pinned_by
+from kubewake.analytics.scheduling.causes.claims import pinned_by, volume_or
 from kubewake.analytics.scheduling.filters.nodes import taint_text
 from kubewake.analytics.scheduling.selectors import untolerated
 from kubewake.analytics.wording import count, kubectl, listing, step
@@ -48,19 +48,21 @@ def untolerated_taint(case: Case) -> Verdict | None:
         ),
     ]
     evidence = {"taints": common[:MOST_NAMES]}
-    return Verdict("untolerated_taint", "blocked", summary, fix, evidence, nodes, only(nodes), new_node_may_help=True)
+    cause = volume_or(case, "untolerated_taint")
+    return Verdict(cause, "blocked", summary, fix, evidence, nodes, only(nodes), new_node_may_help=True)
 
 
 def cordoned(case: Case, nodes: Sequence[str]) -> Verdict:
     summary = f"{_those(nodes)} cordoned.{pinned_by(case)}"
-    return Verdict("nodes_cordoned", "depends", summary, [uncordon(nodes[0])], {}, nodes, only(nodes))
+    return Verdict(volume_or(case, "nodes_cordoned"), "depends", summary, [uncordon(nodes[0])], {}, nodes, only(nodes))
 
 
 def unhealthy(case: Case, nodes: Sequence[str]) -> Verdict:
     conditions = [each.detail for each in case.refusals(nodes, "node_condition")]
     summary = f"{_those(nodes)} marked {listing(conditions)}.{pinned_by(case)}"
     fix = [inspect(nodes[0], "Repair or replace the node")]
-    return Verdict("nodes_not_ready", "depends", summary, fix, {"conditions": conditions}, nodes, only(nodes))
+    cause = volume_or(case, "nodes_not_ready")
+    return Verdict(cause, "depends", summary, fix, {"conditions": conditions}, nodes, only(nodes))
 
 
 def in_transition(case: Case, nodes: Sequence[str]) -> Verdict:
