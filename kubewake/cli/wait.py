@@ -1,9 +1,6 @@
 """`kubewake wait`."""
 
-import csv
-import json
 import re
-import sys
 import time
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +9,6 @@ import typer
 
 from kubewake.cli.options import ContextOption, Format, FormatOption, KubeconfigOption
 from kubewake.model.errors import InputError
-from kubewake.model.text import printable, spreadsheet_cell
 from kubewake.model.times import parse_duration
 
 if TYPE_CHECKING:
@@ -33,7 +29,7 @@ def wait(
     ] = None,
     kubeconfig: KubeconfigOption = None,
     context: ContextOption = None,
-    output_format: FormatOption = Format.table,
+    output: FormatOption = Format.table,
 ) -> None:
     """Wait for a pod: exit 0 when it starts, 1 once it provably cannot, and 3 at the timeout.
 
@@ -69,7 +65,7 @@ def wait(
         "summary": standing.summary,
         "fix": list(standing.fix),
     }
-    _print_result(row, output_format)
+    _print_result(row, output)
     raise typer.Exit(_EXIT_STATUS[standing.result or "timeout"])
 
 
@@ -87,24 +83,22 @@ def _split(pod: str, namespace: str | None) -> tuple[str | None, str]:
 
 
 def _print_progress(standing: "Standing") -> None:
+    from kubewake.cli.output import note
+
     cause = f" ({standing.cause})" if standing.cause else ""
-    print(_one_line(f"{standing.outlook}{cause}: {standing.summary}"), file=sys.stderr, flush=True)
+    note(f"{standing.outlook}{cause}: {' '.join(standing.summary.split())}")
 
 
-def _print_result(row: dict[str, Any], output_format: Format) -> None:
-    if output_format is Format.json:
-        print(json.dumps(row, indent=2))
-    elif output_format is Format.csv:
-        cells = ("\n".join(value) if key == "fix" else "" if value is None else value for key, value in row.items())
-        csv.writer(sys.stdout, lineterminator="\n").writerows([row, [spreadsheet_cell(str(cell)) for cell in cells]])
+def _print_result(row: dict[str, Any], output: Format) -> None:
+    from kubewake.cli.output import console, paragraph, print_json, print_records, print_steps
+
+    if output is Format.json:
+        print_json(row)
+    elif output is Format.csv:
+        print_records([row], output)
     else:
-        cause = f"  {row['cause']}" if row["cause"] else ""
-        print(f"{row['result'].upper()}  {row['namespace']}/{row['pod']}{cause}  after {row['waited_seconds']}s")
-        print(_one_line(row["summary"]))
-        for step in row["fix"]:
-            print("  - " + printable(step).replace("\n", "\n      "))
-
-
-def _one_line(text: str) -> str:
-    """CI systems obey lines that start with their own markers, so text from a cluster never starts one."""
-    return printable(" ".join(text.split()))
+        screen = console()
+        verdict = " ".join(filter(None, [row["result"].upper(), row["cause"]]))
+        paragraph(screen, f"{verdict}  {row['namespace']}/{row['pod']}  after {row['waited_seconds']}s", style="bold")
+        paragraph(screen, row["summary"])
+        print_steps(screen, row["fix"])
