@@ -19,6 +19,6 @@ async def consume(
     consumer = Consumer(brokers, group, outbox, exporters_cluster)
     service.checks.update(kafka=lambda: consumer.problem, lake=lambda: outbox.problem)
     try:
-        await run_intake(service, outbox, consumer.finish, consumer.run(), keep_up(store, retention))
+        await run_intake(service, outbox, consumer.finish, consumer.run(), keep_up(service, store, retention))
     finally:
         await consumer.leave()

@@ -20,4 +20,4 @@ async def run(service: Service, *, target: Target, lake: str, retention: Retenti
         outbox = LakeOutbox(store)
         watcher = Watcher(cluster, outbox, PositionFile(store, cluster), heartbeat)
         service.checks.update(api_server=watcher.problem, lake=lambda: outbox.problem)
-        await run_intake(service, outbox, watcher.finish, watcher.run(), keep_up(store, retention))
+        await run_intake(service, outbox, watcher.finish, watcher.run(), keep_up(service, store, retention))

@@ -7,6 +7,7 @@ from prometheus_client import Gauge
 
 from kubewake.lake.store import StorageError, Store
 from kubewake.lake.upkeep import Retention, upkeep
+from kubewake.service.process import Service
 
 _EVERY_SECONDS = 30
 _FIRST_AFTER_SECONDS = 5  # the lists of a start have arrived by then, and their deletes can be inferred
@@ -18,11 +19,12 @@ _LAST_UPKEEP = Gauge(
 log = structlog.get_logger()
 
 
-async def keep_up(store: Store, retention: Retention) -> None:
+async def keep_up(service: Service, store: Store, retention: Retention) -> None:
     """It goes on while the disk is full, since retention is what makes room."""
     _LAST_UPKEEP.set_to_current_time()
-    await asyncio.sleep(_FIRST_AFTER_SECONDS)
     known: list[str] = []
+    service.checks["upkeep"] = lambda: next(iter(known), None)
+    await asyncio.sleep(_FIRST_AFTER_SECONDS)
     while True:
         try:
             problems = (await asyncio.to_thread(upkeep, store, retention)).problems

@@ -85,11 +85,11 @@ def test_a_full_disk_pauses_intake_and_nothing_is_lost(control_plane, namespace,
     for number in range(20):
         control_plane.api.create(idle_pod(f"pod-{number}"), namespace)
         control_plane.api.delete("Pod", f"pod-{number}", namespace)
-    probes.wait_for_complaint(run, f"the disk that holds {lake} is full")
+    probes.wait_for_complaint(run, f"lake: the disk that holds {lake} is full")
     assert "intake is paused" in run.output()
 
     (small_disk / "ballast").unlink()
     wait_until_current(lake, run)
     assert (column(lake, "select count(removed_at) from pods"), gaps(lake)) == ([20], [])
     wait_for(lambda: "intake has resumed" in run.output(), "the log to say so")
-    probes.wait_until_ready(run)
+    assert probes.metric("kubewake_ready", check="lake") == 1

@@ -13,7 +13,7 @@ from tests.services import topics
 from tests.services.helpers import Probes, column, gaps, wait_until_current
 
 MARKER = "planted-marker"
-THRESHOLDS = '[pending]\nmin_wait = "2s"\n[skew]\nmin_duration = "2s"\n'
+THRESHOLDS = '[pending]\nmin_wait = "2s"\n[skew]\nmin_duration = "2s"\n[storm]\nmin_duration = "2s"\n'
 # What Kubernetes sets in every pod of a namespace that has a Service named kubewake.
 SERVICE_LINKS = {
     "KUBEWAKE_PORT": "tcp://127.0.0.1:1",
@@ -38,17 +38,19 @@ def stage_incidents(api, kubelet, namespace):
     pool = {"pool": f"{namespace}-web"}
     for node in others:
         api.patch("Node", node, None, {"spec": {"unschedulable": True}})
-    wait_for(lambda: all(api.get("Node", node)["spec"].get("taints") for node in others), "the cordons")
-    api.create(manifests.deployment("piled", 6, nodeSelector=pool), namespace)
     api.create(manifests.pod("lonely", nodeSelector=pool, affinity=manifests.beside({"app": "absent"})), namespace)
 
     def pods(app):
         return api.list("Pod", namespace, labelSelector=f"app={app}")
 
+    # The storm's pace keeps the cordons, the placements and the uncordons a few seconds apart.
+    wait_for(lambda: len(pods("pinned")) >= 2, "the storm to begin", 60)
+    api.create(manifests.deployment("piled", 6, nodeSelector=pool), namespace)
     wait_for(lambda: sum(pod["status"]["phase"] == "Running" for pod in pods("piled")) == 6, "the pile")
+    so_far = len(pods("pinned"))
+    wait_for(lambda: len(pods("pinned")) >= so_far + 4, "the storm to go on", 60)
     for node in others:
         api.patch("Node", node, None, {"spec": {"unschedulable": None}})
-    wait_for(lambda: len(pods("pinned")) >= 8, "the storm", 60)
     api.patch("Deployment", "pinned", namespace, {"spec": {"replicas": 0}})
 
     def calm():
