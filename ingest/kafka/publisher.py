@@ -64,8 +64,10 @@ class Publisher(Outbox[_Parcel]):
 
     async def disconnect(self) -> None:
         producer, self._producer = self._producer, None
-        if producer is not None:  # `stop` alone would first wait for a broker that may never come back
-            await close_hastily(producer._sender.close, producer.client.close, producer.stop, seconds=0.5)
+        if producer is not None:
+            # These are the steps of `stop`, without its wait for a broker that may never come back.
+            producer._closed = True
+            await close_hastily(producer._sender.close, producer.client.close, seconds=0.5)
 
     def _add(self, record: wire.Record) -> None:
         if isinstance(record, Mark):

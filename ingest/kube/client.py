@@ -204,7 +204,7 @@ def _cause(error: Exception) -> str:
         return f"its certificate is not trusted ({error.certificate_error})"
     if isinstance(error, aiohttp.ClientConnectorError):
         plain = isinstance(error.os_error, ConnectionError) and error.errno
-        return os.strerror(plain).lower() if plain else str(error.os_error)
+        return os.strerror(plain).lower() if plain else str(error.os_error) or "it closed the connection"
     if isinstance(error, aiohttp.ClientPayloadError):
         return "the connection broke"
     return str(error) or type(error).__name__
