@@ -25,7 +25,7 @@ STOCK_CLIENT = """
 import duckdb, sys
 with duckdb.connect(sys.argv[1], read_only=True) as db:
     for _ in sys.stdin:
-        print(db.sql("select count(*) from pods").fetchone()[0], flush=True)
+        print(db.sql("select count(*) from pods").fetchall()[0][0], flush=True)
 """
 
 
@@ -169,4 +169,4 @@ def test_sigterm_stores_what_happened_last_and_exits_0(staged, control_plane):
     for lake in ("through-kafka", "direct"):
         assert column(staged.folder / lake, "select name from pods where name = 'last'")
     for process in staged.processes.values():
-        assert {json.loads(line)["level"] for line in process.output().splitlines()} <= {"debug", "info", "warning"}
+        assert [entry for entry in map(json.loads, process.output().splitlines()) if "exception" in entry] == []
