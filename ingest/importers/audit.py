@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Raw, field
 
 from kubewake.ingest.importers.items import Found, Item, Skipped
+from kubewake.ingest.importers.limits import YEARS
 from kubewake.ingest.importers.objects import recorded_kind, type_of
 from kubewake.model.kinds import KINDS
 from kubewake.model.objects.event import Event, Reference, Source
@@ -71,6 +72,8 @@ def read_audit_entry(line: int, data: bytes) -> list[Item]:
         entry = _decode_entry(data)
     except msgspec.DecodeError as error:
         raise BadRecord(f"not a valid audit entry: {error}") from None
+    if entry.stage_timestamp.year not in YEARS:
+        raise BadRecord("not a valid audit entry: its stageTimestamp cannot be true")
     target, status = entry.object_ref, entry.response_status
     if entry.stage != "ResponseComplete" or entry.verb not in _WRITES or not target or not status:
         return [_UNUSED]
@@ -102,7 +105,7 @@ def _response(line: int, entry: _Entry) -> Found | None:
     obj = decode_object(kind, entry.response_object)
     meta = obj.metadata
     # A delete mostly starts a termination. It ends one only when no grace period and no finalizer is left.
-    held = meta.deletion_grace_period_seconds or msgspec.json.decode(meta.finalizers) or kind.name == "Namespace"
+    held = meta.deletion_grace_period_seconds or b'"' in bytes(meta.finalizers) or kind.name == "Namespace"
     removed = entry.verb == "delete" and not held
     return Found(line, "audit", kind, obj, "DELETED" if removed else None, entry.stage_timestamp)
 

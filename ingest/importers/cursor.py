@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from kubewake.ingest.importers import limits
-from kubewake.ingest.importers.limits import Unreadable
+from kubewake.ingest.importers.limits import Bomb, Unreadable
 from kubewake.ingest.importers.sources import Stream
 
 _CHUNK_BYTES = 2**20
@@ -76,6 +76,8 @@ class Cursor:
     def _next_chunk(self) -> bytes:
         try:
             return next(self._chunks)
+        except Bomb:
+            raise
         except Unreadable as error:
             self.failure = error
         except StopIteration:

@@ -48,8 +48,9 @@ class _Series:
 
 
 class Dump:
-    def __init__(self, spool: Spool) -> None:
-        self._spool = spool
+    def __init__(self, spool: Spool, captured_at: datetime | None) -> None:
+        self._spool, self._captured_at = spool, captured_at
+        self.furthest_ahead: datetime | None = None  # of the times in a snapshot that lie after `captured_at`
         self._series: defaultdict[tuple[str, str, Form], _Series] = defaultdict(_Series)
         self._listed: defaultdict[str, set[str | None]] = defaultdict(set)
         self._clock = StreamClock()
@@ -63,8 +64,13 @@ class Dump:
         if form == "watch" and not (meta.resource_version or "").isdigit():
             form = "object"  # it has no place in line
         series = self._series[cluster, kind.name, form]
+        if form in ("list", "object") and self._captured_at and self._captured_at < time < _END:
+            self.furthest_ahead = max(time, self.furthest_ahead or time)
+            time = seen.object_time = seen.changed_at = self._captured_at
         if form == "audit":
-            time = seen.changed_at = latest
+            time = latest
+            if deleted or not meta.deletion_timestamp:  # a repeated delete returns the version that the first made
+                seen.changed_at = latest
         elif form == "watch" and time is not _END:
             seen.observed_at = max(time, series.newest)
         elif kind.name == "Event":

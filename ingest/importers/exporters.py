@@ -18,7 +18,7 @@ class _Wrapping(Fields):
     verb: Raw = _NONE
     event: Raw = _NONE
     involved_object: Raw = _NONE
-    cluster_name: object = None
+    cluster_name: Raw = _NONE
 
 
 _decode_wrapping = msgspec.json.Decoder(_Wrapping).decode
@@ -50,7 +50,11 @@ def read_export(line: int, data: bytes) -> Found:
     return Found(line, "exporter", kind, event, cluster=_cluster_name(wrapping.cluster_name))
 
 
-def _cluster_name(label: object) -> str | None:
+def _cluster_name(raw: Raw) -> str | None:
     """The exporter's label is free text, such as an ARN, and ours becomes a folder's name."""
-    name = re.sub(r"[^A-Za-z0-9._-]+", "-", label)[-63:].strip("._-") if isinstance(label, str) else ""
+    try:
+        label = msgspec.json.decode(raw, type=str)
+    except (msgspec.DecodeError, UnicodeDecodeError):  # absent, or not text
+        return None
+    name = re.sub(r"[^A-Za-z0-9._-]+", "-", label)[-63:].strip("._-")
     return name if name and name.lower() != "null" else None

@@ -4,12 +4,17 @@ from kubewake.model.errors import InputError
 
 RECORD_BYTES = 32 * 2**20
 NESTING = 100
+YEARS = range(2014, 2099)  # in which a file can have been written
 ALIASED_BYTES = 8 * 2**20  # what the YAML aliases of one record may expand to
 WRAPPINGS = 5  # a gzipped log in a gzipped tar in a zip has four
 # Real dumps shrink 20 to 100 times. A small file may do better, so the ratio counts only beyond this size.
 EXPANSION = 500
-FREE_EXPANSION_BYTES = 128 * 2**20
+FREE_EXPANSION_BYTES = 16 * 2**20
 
 
 class Unreadable(InputError):
     """Nothing more can be read from this file. What came before stands."""
+
+
+class Bomb(Unreadable):
+    """The file expands without reason. What has been unpacked is not worth reading."""

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from kubewake.ingest.importers.cursor import Cursor, clean_chunks
 from kubewake.ingest.importers.dump import Dump
 from kubewake.ingest.importers.items import FOREIGN, Capture, Fault, Found, Item, Listed, Notice, Skipped
-from kubewake.ingest.importers.limits import Unreadable
+from kubewake.ingest.importers.limits import FREE_EXPANSION_BYTES, YEARS, Unreadable
 from kubewake.ingest.importers.overlap import count_already_there
 from kubewake.ingest.importers.scan import may_hold_data, scan
 from kubewake.ingest.importers.sources import Source, size_of, sources
@@ -20,12 +20,14 @@ from kubewake.lake.writer import Batch
 from kubewake.model.errors import InputError
 from kubewake.model.marks import Mark
 from kubewake.model.observation import DEFAULT_CLUSTER, BadRecord, check_cluster_name
-from kubewake.model.times import parse_time, rfc3339
+from kubewake.model.times import now, parse_time, rfc3339
 
 Progress = Callable[[int, int | None], None]
 """Called with the bytes read so far, and the total if it is known."""
 
 _WHAT_TO_SAVE = "save `kubectl get pods,nodes,events -A -o json`"
+_SKEW = timedelta(minutes=2)
+# A file in a folder is a broken dump, not something else, if its JSON breaks this near the top.
 _TOP_LINES = 3
 _FAULTS_BEFORE_GIVING_UP = 1000
 
@@ -60,7 +62,7 @@ def import_paths(
     reader = _Reader(summary, cluster, namespace, captured_at and _plausible(captured_at), strict)
     with closing(Spool(store)) as spool:
         for name in names:
-            marks += reader.read_dump(sources(name, advance), Dump(spool))
+            marks += reader.read_dump(sources(name, advance), Dump(spool, reader.captured_at))
         if not marks:
             raise InputError(_why_nothing(names, summary))
         summary.already_there = count_already_there(store, spool)
@@ -76,7 +78,7 @@ def import_paths(
 
 def _plausible(captured_at: datetime) -> datetime:
     time = parse_time(captured_at)
-    if not 2014 <= time.year < 2100:
+    if time.year not in YEARS:
         raise InputError(f"--captured-at {rfc3339(time)} cannot be when a cluster was dumped")
     return time
 
@@ -106,8 +108,10 @@ class _Reader:
         (modified, name), newest = max(useful), dump.newest()
         if not self.captured_at and dump.needs_a_time():
             self.summary.add_notice(f"{name} has no timestamps, so its time is taken as {rfc3339(modified)}")
-        if self.captured_at and newest and newest - self.captured_at > timedelta(minutes=1):
-            self.summary.add_notice(f"{name} runs until {rfc3339(newest)}, which is later than --captured-at")
+        latest = dump.furthest_ahead or newest
+        if latest and latest - (self.captured_at or now()) > _SKEW:
+            than = "later than --captured-at" if self.captured_at else "in the future; --captured-at caps such times"
+            self.summary.add_notice(f"{name} holds the time {rfc3339(latest)}, which is {than}")
         return dump.finish(max(filter(None, [self.captured_at, newest]), default=modified))
 
     def _read_file(self, source: Source, dump: Dump) -> bool:
@@ -159,6 +163,7 @@ class _Reader:
         capture = Capture(self.captured_at or source.modified, not self.captured_at, self.namespace)
         try:
             if source.named or may_hold_data(cursor):
+                cursor.fill(FREE_EXPANSION_BYTES)  # finds a bomb out before millions of its lines have been read
                 yield from scan(cursor, capture)
         except Unreadable as error:
             yield Fault(cursor.line, f"{error}; the rest of the file was not read")

@@ -20,7 +20,7 @@ from typing import IO, Any
 import zstandard
 
 from kubewake.ingest.importers import limits
-from kubewake.ingest.importers.limits import Unreadable
+from kubewake.ingest.importers.limits import Bomb, Unreadable
 from kubewake.lake.layout import MARKER
 from kubewake.model.errors import InputError
 from kubewake.model.times import now
@@ -135,7 +135,7 @@ class _Unwrapper:
     def _count_unpacked(self, size: int) -> None:
         self._unpacked += size
         if self._exploded():
-            raise Unreadable(f"it expands more than {limits.EXPANSION} times, which no real dump does")
+            raise Bomb(f"it expands more than {limits.EXPANSION} times, which no real dump does")
 
     def _exploded(self) -> bool:
         return self._unpacked > max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION * self._packed)

@@ -102,10 +102,9 @@ def test_aliases_that_multiply_are_refused(lake):
         lake.load("apiVersion: v1\nkind: Pod\nk0: &a0 [x]\n" + "".join(levels))
 
 
-def test_an_archive_that_expands_without_end_is_refused_early(lake, monkeypatch):
-    monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 2**20)
+def test_an_archive_that_expands_without_end_is_refused_early(lake):
     with pytest.raises(InputError, match="expands more than"):
-        lake.load(zstandard.compress(b"\n" * 2**24) * 10_000)
+        lake.load(zstandard.compress(b"x\n" * 2**23) * 10_000)
 
 
 def test_an_archive_in_too_many_layers_is_refused(lake):

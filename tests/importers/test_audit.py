@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubewake.ingest.importers.items import Skipped
+from kubewake.ingest.importers.items import Fault, Skipped
 from tests.importers.samples import at, audit, items_in, lines, pod, stamp
 
 OWNER = {"kind": "ReplicaSet", "name": "web-5d", "uid": "uid-rs", "controller": True}
@@ -43,10 +43,21 @@ def test_deletes_and_evictions_name_who_asked(lake):
     ],
 )
 def test_a_delete_removes_a_pod_only_when_nothing_holds_it(lake, left, gone):
-    response = pod("web", 2, metadata={"deletionTimestamp": stamp(39), **left})
+    response = pod("web", 2, metadata={"deletionTimestamp": stamp(9 + left["deletionGracePeriodSeconds"]), **left})
     lake.load(lines(audit("delete", 200, 9, responseObject=response)))
     assert lake.rows("pods", "deleted", "changed_at", "observed_at") == [(gone, at(9), at(9))]
     assert ("Pod", "audit") in lake.rows("coverage", "kind", "source")
+
+
+def test_a_second_delete_does_not_move_the_first(lake):
+    response = pod("web", 2, metadata={"deletionTimestamp": stamp(39), "deletionGracePeriodSeconds": 30})
+    lake.load(lines(*(audit("delete", 200, seconds, responseObject=response) for seconds in (9, 70))))
+    assert lake.rows("pods", "changed_at") == [(at(9),), (at(9),)]
+
+
+def test_an_entry_with_an_impossible_time_is_a_bad_record():
+    entry = audit("delete", 200, stageTimestamp="9999-12-31T23:59:59-23:00")
+    assert [type(item) for item in items_in(lines(entry))] == [Fault]
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_every_exporter_gives_the_event_that_kubectl_would(text):
 
 def test_an_exporters_label_names_the_cluster_unless_the_user_does(lake):
     arn = EXPORTED | {"clusterName": "arn:aws:eks:eu-west-1:1:cluster/../b"}
-    summary = lake.load(lines(EXPORTED, arn, EXPORTED | {"clusterName": ""}))
+    summary = lake.load(lines(EXPORTED, arn, EXPORTED | {"clusterName": ""}, EXPORTED | {"clusterName": 10**400}))
     assert summary.clusters == ["arn-aws-eks-eu-west-1-1-cluster-..-b", "default", "prod"]
     assert lake.load(lines(EXPORTED), cluster="mine").clusters == ["mine"]
 

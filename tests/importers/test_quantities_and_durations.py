@@ -59,7 +59,7 @@ def test_a_time_in_any_zone_reads_back_as_the_same_moment(naive, offset_minutes)
 @given(NEAR_MISSES)
 def test_any_text_is_a_time_in_utc_or_an_input_error(text):
     try:
-        time = resolve(text, datetime(2025, 3, 1, tzinfo=UTC))
+        time = resolve(text, lambda: datetime(2025, 3, 1, tzinfo=UTC))
     except InputError:
         return
     assert time.utcoffset() == timedelta(0)

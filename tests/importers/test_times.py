@@ -64,10 +64,12 @@ def test_a_list_is_observed_at_its_newest_time_unless_told_otherwise(lake):
     assert (at(-40 * DAY), at(500)) in lake.rows("pods", "changed_at", "observed_at")
 
 
-def test_a_capture_time_that_the_data_contradicts_is_pointed_out(lake):
-    summary = lake.load(pretty(pod("a", 1, 7200)), captured_at=START)
-    assert summary.until == at(7200)
+def test_a_clock_that_runs_ahead_is_pointed_out_and_the_capture_time_caps_it(lake):
+    dump = pretty(pod("a", 1, 70 * 365 * DAY))
+    summary = lake.load(dump, captured_at=START)
+    assert (summary.until, times(lake, "pods")) == (START, {1: (START, START)})
     assert "later than --captured-at" in summary.notices[0]
+    assert "in the future" in lake.load(dump).notices[0]
 
 
 def test_a_deadline_for_deletion_is_not_taken_for_the_present(lake):
