@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from msgspec import json
 
 from kubewake.analytics.findings import Finding
-from kubewake.lake.layout import files_between
+from kubewake.lake.layout import days, files_between
 from kubewake.lake.reading import connect, retrying
 from kubewake.lake.store import Store
 from kubewake.lake.writer import Batch
@@ -24,18 +24,25 @@ def store_findings(store: Store, findings: Iterable[Finding], now: datetime) -> 
 
 def stored_findings(store: Store, cluster: str, since: datetime | None = None) -> list[Finding]:
     """The latest state of each finding that was stored since the day before `since`."""
+    return [finding for finding, _ in _read(store, cluster, (since - timedelta(days=1)).date() if since else date.min)]
 
-    def read() -> list[Finding]:
-        files = files_between(
-            store, cluster, (since - timedelta(days=1)).date() if since else date.min, tables=["findings"]
-        )
+
+def latest_stored(store: Store, cluster: str) -> list[tuple[Finding, datetime]]:
+    """The findings of the last days that have any, which include all that are open, each with when it was stored."""
+    stored = days(store, "findings", cluster)
+    return _read(store, cluster, stored[-1] - timedelta(days=2)) if stored else []
+
+
+def _read(store: Store, cluster: str, first_day: date) -> list[tuple[Finding, datetime]]:
+    def read() -> list[tuple[Finding, datetime]]:
+        files = files_between(store, cluster, first_day, tables=["findings"])
         if not files:
             return []
         with connect(store, files, views=False) as connection:
             rows = connection.sql(
-                "select arg_max(finding, observed_at) from _raw_findings group by id order by id"
+                "select arg_max(finding, observed_at), max(observed_at) from _raw_findings group by id order by id"
             ).fetchall()
-        return [Finding.from_dict(json.decode(text)) for (text,) in rows]
+        return [(Finding.from_dict(json.decode(text)), stored_at) for text, stored_at in rows]
 
     return retrying(store, read)
 

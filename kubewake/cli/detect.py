@@ -1,11 +1,14 @@
 """`kubewake detect`."""
 
-from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
+from kubewake.cli import alert_options as alerting
+from kubewake.cli import service_options
+from kubewake.cli.alert_options import Severity
 from kubewake.cli.import_files import CapturedAtOption
 from kubewake.cli.options import (
     DEFAULT_LAKE,
@@ -24,15 +27,14 @@ from kubewake.model.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
     from kubewake import Findings
+    from kubewake.service.follow import Following
 
-
-class Severity(StrEnum):
-    critical = "critical"
-    warning = "warning"
-    info = "info"
+_ONLY_ONCE = ("paths", "since", "until", "at", "fail_on", "namespace", "captured_at", "output")
+_ONLY_TO_FOLLOW = ("alertmanager", "slack", "webhook", "alert_on", "resolve_after", "interval", "listen", "log_level")
 
 
 def detect(
+    context: Context,
     paths: Annotated[
         list[str] | None, Argument(metavar="[PATH]...", help="Judge these files or folders instead of a lake.")
     ] = None,
@@ -49,11 +51,36 @@ def detect(
     namespace: FileNamespaceOption = None,
     captured_at: CapturedAtOption = None,
     output: FormatOption = Format.table,
+    follow: Annotated[
+        bool, Option("--follow", help="Go on as the lake grows: store findings and send alerts, until stopped.")
+    ] = False,
+    alertmanager: alerting.AlertmanagerOption = None,
+    slack: alerting.SlackOption = None,
+    webhook: alerting.WebhookOption = None,
+    alert_on: alerting.AlertOnOption = alerting.Severity.warning,
+    resolve_after: alerting.ResolveAfterOption = alerting.DEFAULT_RESOLVE_AFTER,
+    interval: alerting.IntervalOption = alerting.DEFAULT_INTERVAL,
+    listen: service_options.ListenOption = service_options.DEFAULT_LISTEN,
+    log_level: service_options.LogLevelOption = service_options.LogLevel.info,
 ) -> None:
     """Find incidents, and say why they happened and what to change.
 
     Example: kubewake detect --since 2h --fail-on critical
     """
+    _refuse_misplaced(context, follow)
+    if follow:
+        following = alerting.parse_following(
+            config=config,
+            alertmanager=alertmanager,
+            slack=slack,
+            webhook=webhook,
+            alert_on=alert_on,
+            resolve_after=resolve_after,
+            interval=interval,
+            detectors=detector or (),
+        )
+        _follow(lake, cluster, following, listen, log_level)
+        return
     if namespace and not paths:
         raise InputError(
             "-n names the namespace of a file that does not show it; to hide namespaces, mute them in --config"
@@ -66,6 +93,26 @@ def detect(
     print_result(findings, output)
     if fail_on and any(finding.is_at_least(fail_on.value) for finding in findings):
         raise Exit(1)
+
+
+def _refuse_misplaced(context: Context, follow: bool) -> None:
+    """Only what was typed: a shell in the detector's pod has its variables, and may still run a plain `detect`."""
+    for parameter in context.command.params:
+        source = context.get_parameter_source(parameter.name or "")
+        if parameter.name in (_ONLY_ONCE if follow else _ONLY_TO_FOLLOW) and source and source.name == "COMMANDLINE":
+            name = "a PATH" if parameter.name == "paths" else parameter.opts[0]
+            raise InputError(f"--follow does not take {name}" if follow else f"{name} needs --follow")
+
+
+def _follow(lake: str, cluster: str | None, following: "Following", listen: str, log_level: str) -> None:
+    import kubewake
+    from kubewake.lake.store import open_store
+    from kubewake.service.follow import follow_lake
+    from kubewake.service.process import serve
+
+    # A mistyped lake or cluster would otherwise be followed in silence for ever.
+    store = open_store(kubewake.open(lake, cluster=cluster).path)
+    serve(partial(follow_lake, store=store, following=following, cluster=cluster), listen=listen, log_level=log_level)
 
 
 def print_result(findings: "Findings", output: Format) -> None:

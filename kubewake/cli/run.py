@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from kubewake.cli import alert_options as alerting
 from kubewake.cli import options
 from kubewake.cli import service_options as shared
 from kubewake.model.observation import DEFAULT_CLUSTER
@@ -16,12 +17,19 @@ def run(
     retain: options.RetainOption = None,
     retain_size: options.RetainSizeOption = None,
     heartbeat: shared.HeartbeatOption = shared.DEFAULT_HEARTBEAT,
+    config: options.ConfigOption = None,
+    alertmanager: alerting.AlertmanagerOption = None,
+    slack: alerting.SlackOption = None,
+    webhook: alerting.WebhookOption = None,
+    alert_on: alerting.AlertOnOption = alerting.Severity.warning,
+    resolve_after: alerting.ResolveAfterOption = alerting.DEFAULT_RESOLVE_AFTER,
+    interval: alerting.IntervalOption = alerting.DEFAULT_INTERVAL,
     listen: shared.ListenOption = shared.DEFAULT_LISTEN,
     log_level: shared.LogLevelOption = shared.LogLevel.info,
 ) -> None:
-    """Record a cluster in the lake, in one process with no broker, until stopped.
+    """Record a cluster, find its incidents and alert on them, in one process with no broker, until stopped.
 
-    Example: kubewake run --lake lake --cluster prod --retain 14d
+    Example: kubewake run --lake lake --cluster prod --retain 14d --alertmanager http://localhost:9093
     """
     from kubewake.lake.retention import parse_retention
     from kubewake.service import run as service
@@ -34,5 +42,14 @@ def run(
         lake=lake,
         retention=parse_retention(retain, retain_size),
         heartbeat=parse_heartbeat(heartbeat),
+        following=alerting.parse_following(
+            config=config,
+            alertmanager=alertmanager,
+            slack=slack,
+            webhook=webhook,
+            alert_on=alert_on,
+            resolve_after=resolve_after,
+            interval=interval,
+        ),
     )
     serve(main, listen=listen, log_level=log_level)

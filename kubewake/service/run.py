@@ -1,4 +1,4 @@
-"""From a cluster straight to the lake."""
+"""From a cluster straight to the lake, and on to alerts."""
 
 from datetime import timedelta
 
@@ -7,17 +7,21 @@ from kubewake.ingest.kube.positions import PositionFile
 from kubewake.ingest.kube.watcher import Watcher
 from kubewake.lake.create import create_lake
 from kubewake.lake.upkeep import Retention
+from kubewake.service.follow import Following, follow
 from kubewake.service.intake import run_intake
 from kubewake.service.process import Service
 from kubewake.service.target import Target, claim_name
 from kubewake.service.upkeep import keep_up
 
 
-async def run(service: Service, *, target: Target, lake: str, retention: Retention, heartbeat: timedelta) -> None:
+async def run(
+    service: Service, *, target: Target, lake: str, retention: Retention, heartbeat: timedelta, following: Following
+) -> None:
     async with target.meet() as cluster:
         store = create_lake(lake)
         claim_name(store, cluster)
         outbox = LakeOutbox(store)
         watcher = Watcher(cluster, outbox, PositionFile(store, cluster), heartbeat)
         service.checks.update(api_server=watcher.problem, lake=lambda: outbox.problem)
-        await run_intake(service, outbox, watcher.finish, watcher.run(), keep_up(service, store, retention))
+        work = watcher.run(), keep_up(service, store, retention), follow(service, store, following, cluster.name)
+        await run_intake(service, outbox, watcher.finish, *work)

@@ -1,0 +1,152 @@
+"""Evaluates one cluster again whenever its data has advanced, and keeps the findings in the lake."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from kubewake.analytics.alerts.sight import Sight, live_streams
+from kubewake.analytics.alerts.tracking import Step, advance
+from kubewake.analytics.custom import Rows, as_detector
+from kubewake.analytics.detection import detect
+from kubewake.analytics.findings import Finding
+from kubewake.analytics.history.window import Window
+from kubewake.analytics.settings import Settings
+from kubewake.analytics.stored import latest_stored, store_findings
+from kubewake.lake.extent import Extent, read_extent, watermark
+from kubewake.lake.layout import days, files_between
+from kubewake.lake.reading import retrying
+from kubewake.lake.store import Store
+from kubewake.model.errors import InputError
+
+CATCH_UP = timedelta(days=1)  # the most that is evaluated at once, after a first start or a long stop
+REMEMBERED = 2 * CATCH_UP
+_OVERLAP = timedelta(minutes=30)  # a detector may date an end this long before it is sure of it
+_STORE_WORDING_EVERY = timedelta(minutes=10)  # counts and durations change at every evaluation
+_STORE_OPEN_EVERY = timedelta(hours=6)  # or retention would drop it
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A cluster's open and recently ended findings, as of `at` in its data."""
+
+    at: datetime
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+
+
+class Follower:
+    """`standing` is None until something is known, and never holds a change of state that the lake lacks."""
+
+    def __init__(self, store: Store, cluster: str, settings: Settings, quiet: timedelta) -> None:
+        self.standing: Standing | None = None
+        self.detector_failures: dict[str, str] = {}
+        self._store, self._cluster, self._settings, self._quiet = store, cluster, settings, quiet
+        self._stored: dict[str, tuple[Finding, datetime]] = {}
+        self._files_evaluated: list[str] | None = None
+        self._has_evaluated = False
+
+    def evaluate(self) -> None:
+        """Only lists a few folders unless there is new data. After an error it may simply be called again."""
+        files = self._newest_files()
+        if files != self._files_evaluated:
+            retrying(self._store, self._evaluate)
+            self._files_evaluated = files
+
+    def _newest_files(self) -> list[str]:
+        return [
+            file.key
+            for table in ("coverage", "events")
+            # A Kafka partition that lags behind midnight still adds to yesterday.
+            for day in days(self._store, table, self._cluster)[-2:]
+            for file in files_between(self._store, self._cluster, day, day, [table])
+        ]
+
+    def _evaluate(self) -> None:
+        if self.standing is None:
+            self._recall()
+        at = watermark(self._store, self._cluster)
+        if at is not None and not self._is_news(at):
+            return
+        extent = read_extent(self._store, self._cluster, at)
+        # An exporter sends Events and no heartbeats, so its last Event is all that can be waited for.
+        if extent is None or (at is None and set(extent.namespaces) != {"Event"}) or not self._is_news(extent.end):
+            return
+        before = self.standing or Standing(extent.end - CATCH_UP)
+        previous = max(before.at, extent.end - CATCH_UP)
+        self._keep(before.findings, extent.end)  # `detect` takes ids from the recent days only
+        seen = self._detect(extent, previous - _OVERLAP)
+        live = live_streams(self._store, self._cluster, extent.end) if at else None
+        step = Step(previous, Sight(extent, live, frozenset(self.detector_failures)), self._settings.mutes, self._quiet)
+        findings = {
+            id_: finding
+            for id_, finding in advance(before.findings, seen, step).items()
+            if (finding.ended_at or step.at) > step.at - REMEMBERED
+        }
+        self._keep(findings, step.at)
+        self._stored = {id_: self._stored[id_] for id_ in findings}
+        self.standing, self._has_evaluated = Standing(step.at, findings), True
+
+    def _is_news(self, at: datetime) -> bool:
+        """Time never goes back. A start judges the same moment again, since the settings may have changed."""
+        if self.standing is None:
+            return True
+        return at > self.standing.at if self._has_evaluated else at >= self.standing.at - timedelta(seconds=1)
+
+    def _recall(self) -> None:
+        self._stored = {finding.id: (finding, at) for finding, at in latest_stored(self._store, self._cluster)}
+        if self._stored:
+            findings = {id_: finding for id_, (finding, _) in self._stored.items()}
+            self.standing = Standing(max(at for _, at in self._stored.values()), findings)
+
+    def _detect(self, extent: Extent, since: datetime) -> list[Finding]:
+        failures: dict[str, str] = {}
+        custom = [_forgiving(path, failures) for path in self._settings.detector_files]
+        unmuted = replace(self._settings, mutes=(), detector_files=())
+        seen = detect(self._store, [extent], unmuted, since=since, at=extent.end, custom=custom)
+        self.detector_failures = failures
+        return [finding for finding in seen if finding.detector not in failures]
+
+    def _keep(self, findings: Mapping[str, Finding], at: datetime) -> None:
+        due = [finding for finding in findings.values() if self._is_due(finding, at)]
+        # An id's latest row is its state, so two of its rows must never bear the same time.
+        earlier = [self._stored[finding.id][1] for finding in due if finding.id in self._stored]
+        stamp = max([at, *(time + timedelta(microseconds=1) for time in earlier)])
+        store_findings(self._store, due, stamp)
+        self._stored |= {finding.id: (finding, stamp) for finding in due}
+
+    def _is_due(self, finding: Finding, at: datetime) -> bool:
+        if finding.id not in self._stored:
+            return True
+        stored, stored_at = self._stored[finding.id]
+        if _state(stored) != _state(finding):
+            return True
+        patience = _STORE_OPEN_EVERY if stored.summary == finding.summary else _STORE_WORDING_EVERY
+        return finding.ended_at is None and at - stored_at >= patience
+
+
+def _state(finding: Finding) -> tuple[Any, ...]:
+    doubt = finding.evidence.get("data_missing")
+    return finding.started_at, finding.ended_at, finding.severity, finding.cause, finding.caused_by, doubt
+
+
+def _forgiving(path: Path, failures: dict[str, str]) -> Callable[[Window], Rows]:
+    """A user's detector that notes its failure, so that the others still run."""
+
+    def find(window: Window) -> Rows:
+        try:
+            episodes = list(as_detector(path).find(window, None))
+        except InputError as error:
+            failures[path.stem] = str(error)
+            return []
+        copied = ("namespace", "started_at", "summary", "node", "cause", "severity", "fix")
+        return [
+            each.evidence
+            | {name: getattr(each, name) for name in copied}
+            | {"subject_kind": each.subject.kind, "subject_name": each.subject.name}
+            | {"ended_at": None if each.ongoing else each.last_at}
+            for each in episodes
+        ]
+
+    find.__name__ = path.stem
+    return find

@@ -1,0 +1,111 @@
+"""Carries findings from one evaluation to the next. What only a follower can know goes into their evidence."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from kubewake.analytics.alerts.sight import Sight
+from kubewake.analytics.findings import SEVERITIES, Finding, Severity
+from kubewake.analytics.settings import Mute
+from kubewake.analytics.wording import moment
+from kubewake.lake.extent import Gap
+
+_AFTERMATH = timedelta(minutes=5)  # how long trouble may outlast the node failure that caused it
+_LONGEST_PATIENCE = timedelta(minutes=20)  # no detector needs a longer silence to call something over
+_RELIST = timedelta(seconds=5)  # what a list shows is dated just after the gap that the list ends
+
+
+def worst(severities: Iterable[Severity]) -> Severity:
+    return min(severities, key=SEVERITIES.index)
+
+
+def peak_severity(finding: Finding) -> Severity:
+    peak = finding.evidence.get("peak_severity")
+    return worst([finding.severity, *(each for each in SEVERITIES if each == peak)])
+
+
+def is_muted(finding: Finding) -> bool:
+    return finding.evidence.get("closed_because") == "muted"
+
+
+@dataclass(frozen=True)
+class Step:
+    """From one evaluation to the next, which is at the end of the sight's extent."""
+
+    previous: datetime
+    sight: Sight
+    mutes: Sequence[Mute]
+    quiet: timedelta  # how much data must follow a gap before anything is called over
+
+    @property
+    def at(self) -> datetime:
+        return self.sight.extent.end
+
+
+def advance(known: Mapping[str, Finding], seen: Iterable[Finding], step: Step) -> dict[str, Finding]:
+    """`seen` is what the detectors report now, muted findings included, under the ids of those that they continue."""
+    latest = {finding.id: finding for finding in seen}
+    after = {id_: kept for id_ in {**known, **latest} if (kept := _next(known.get(id_), latest.get(id_), step))}
+    for id_, finding in after.items():
+        cause = after.get(known[id_].caused_by or "") if id_ in known else None
+        # The last eviction often comes just after the node is back, and is no new incident.
+        if (
+            cause
+            and not finding.caused_by
+            and (finding.ended_at or step.at) - (cause.ended_at or step.at) <= _AFTERMATH
+        ):
+            after[id_] = replace(finding, caused_by=cause.id)
+    return after
+
+
+def _next(old: Finding | None, new: Finding | None, step: Step) -> Finding | None:
+    current = new or old
+    if current and any(mute.matches(current) for mute in step.mutes):
+        return _closed(old, step.at, "muted", "It has been muted.") if old and not old.ended_at else old
+    if new is None:
+        return _vanished(old, step) if old and not old.ended_at else old
+    if old and not new.is_at_least(peak_severity(old)):
+        new = _noting(new, peak_severity=peak_severity(old))
+    if new.ended_at is None:
+        return new
+    if old and old.ended_at and (old.ended_at >= new.ended_at or is_muted(old)):
+        return old  # a later look sees less of it, not more
+    gap = step.sight.last_gap(new, new.ended_at - _RELIST, min(step.at, new.ended_at + _LONGEST_PATIENCE))
+    if old and not old.ended_at and _must_stay_open(old, gap, step):
+        return _noting(old, data_missing=True)
+    return _doubting(new, gap)
+
+
+def _vanished(finding: Finding, step: Step) -> Finding:
+    """Some things are reported only while they last, such as a short queue; and thresholds can be changed."""
+    gap = step.sight.last_gap(finding, step.previous - step.quiet, step.at)
+    if _must_stay_open(finding, gap, step):
+        return _noting(finding, data_missing=True)
+    return _doubting(_closed(finding, step.at, "vanished", "It is no longer found."), gap)
+
+
+def _must_stay_open(finding: Finding, gap: Gap | None, step: Step) -> bool:
+    return step.sight.is_blind_to(finding) or (gap is not None and step.at < gap.until + step.quiet)
+
+
+def _closed(finding: Finding, at: datetime, because: str, sentence: str) -> Finding:
+    evidence = {key: value for key, value in finding.evidence.items() if key != "data_missing"}
+    return replace(
+        finding,
+        ended_at=at,
+        severity="warning" if finding.severity == "critical" else finding.severity,
+        summary=f"{sentence} When last seen: {finding.summary}",
+        evidence=evidence | {"closed_because": because, "peak_severity": peak_severity(finding)},
+    )
+
+
+def _doubting(finding: Finding, gap: Gap | None) -> Finding:
+    if gap is None:
+        return finding
+    doubt = f"When it ended is uncertain: data is missing from {moment(gap.since)} to {moment(gap.until)}."
+    return _noting(replace(finding, summary=f"{finding.summary} {doubt}"), end_uncertain=True)
+
+
+def _noting(finding: Finding, **evidence: Any) -> Finding:
+    return replace(finding, evidence=finding.evidence | evidence)

@@ -1,0 +1,143 @@
+"""From the lake to findings and alerts. Nothing that fails here may stop the recording that shares its process."""
+
+import asyncio
+import time
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+
+import structlog
+from prometheus_client import Gauge
+
+from kubewake.analytics.alerts.follower import Follower, Standing
+from kubewake.analytics.alerts.incidents import Policy
+from kubewake.analytics.alerts.sinks import Sink
+from kubewake.analytics.settings import Settings
+from kubewake.ingest.tasks import until_one_ends
+from kubewake.lake.layout import clusters
+from kubewake.lake.store import StorageError, Store
+from kubewake.model.errors import KubewakeError
+from kubewake.service.follow_delivery import Courier, clusters_told_of
+from kubewake.service.process import Service
+
+_OPEN = Gauge("kubewake_open_findings", "Findings that have not ended.", ["cluster", "detector", "severity"])
+_DATA_TIME = Gauge("kubewake_evaluated_until_timestamp_seconds", "How far the evaluated data reaches.", ["cluster"])
+_LAST_EVALUATION = Gauge(
+    "kubewake_last_evaluation_timestamp_seconds", "When every cluster was last checked without fault, or the start."
+)
+_EVALUATION_SECONDS = Gauge("kubewake_evaluation_seconds", "How long the last check of all clusters took.")
+_FAILING = Gauge("kubewake_detector_failing", "1 while one of your own detectors fails.", ["detector"])
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Following:
+    settings: Settings
+    sinks: list[Sink]
+    policy: Policy
+    interval: timedelta
+
+
+async def follow_lake(service: Service, *, store: Store, following: Following, cluster: str | None) -> None:
+    await service.run(follow(service, store, following, cluster))
+
+
+async def follow(service: Service, store: Store, following: Following, cluster: str | None) -> None:
+    """Follows one cluster, or all that the lake holds or comes to hold, until cancelled."""
+    couriers = [Courier(store, sink, following.policy) for sink in following.sinks]
+    fleet = _Fleet(store, following, cluster, couriers)
+    service.checks["detect"] = lambda: next(iter(fleet.problems.values()), None)
+    await until_one_ends(fleet.run(), *(courier.run() for courier in couriers))
+
+
+class _Fleet:
+    def __init__(self, store: Store, following: Following, only: str | None, couriers: list[Courier]) -> None:
+        self.problems: dict[str | None, str] = {}  # by cluster; None for the lake as a whole
+        self._store, self._following, self._only, self._couriers = store, following, only, couriers
+        self._followers: dict[str, Follower] = {}
+
+    async def run(self) -> None:
+        _LAST_EVALUATION.set_to_current_time()
+        while True:
+            started = time.monotonic()
+            await self._check_all()
+            took = time.monotonic() - started
+            _EVALUATION_SECONDS.set(took)
+            if not self.problems:
+                _LAST_EVALUATION.set_to_current_time()
+            # However large the cluster, half of the time is left to intake and upkeep.
+            await asyncio.sleep(max(self._following.interval.total_seconds() - took, took))
+
+    async def _check_all(self) -> None:
+        try:
+            present, told_of = await asyncio.to_thread(lambda: (clusters(self._store), clusters_told_of(self._store)))
+        except StorageError as error:
+            self._complain(None, error)
+            return
+        self.problems.pop(None, None)
+        for name in sorted({*present, *told_of, *self._followers}):
+            if self._only not in (None, name):
+                continue
+            if name in present:
+                await self._check(name)
+            else:
+                self._followers.pop(name, None)
+                self.problems.pop(name, None)
+                for courier in self._couriers:
+                    courier.offer(name, None)
+        self._measure()
+
+    async def _check(self, name: str) -> None:
+        if name not in self._followers:
+            following = self._following
+            self._followers[name] = Follower(self._store, name, following.settings, following.policy.resolve_after)
+        follower = self._followers[name]
+        before, failed_before = follower.standing, follower.detector_failures
+        try:
+            await asyncio.to_thread(follower.evaluate)
+            self.problems.pop(name, None)
+        except Exception as error:  # even a bug of ours, met in one cluster's data, must leave the others their alerts
+            self._complain(name, error)
+        for detector in follower.detector_failures.keys() - failed_before.keys():
+            log.error("a detector failed, and is left out", cluster=name, cause=follower.detector_failures[detector])
+        if follower.standing and follower.standing is not before:
+            _log_changes(before, follower.standing)
+            for courier in self._couriers:
+                courier.offer(name, follower.standing)
+
+    def _complain(self, cluster: str | None, error: Exception) -> None:
+        expected = isinstance(error, KubewakeError)
+        cause = (str(error) if expected else f"{type(error).__name__}: {error}").partition("\n")[0]
+        if cluster not in self.problems:
+            log.error("evaluation failed, and will be tried again", cluster=cluster, cause=cause, exc_info=not expected)
+        self.problems[cluster] = cause
+
+    def _measure(self) -> None:
+        for gauge in (_OPEN, _DATA_TIME):
+            gauge.clear()
+        for name, follower in self._followers.items():
+            if standing := follower.standing:
+                _DATA_TIME.labels(name).set(standing.at.timestamp())
+                still = [finding for finding in standing.findings.values() if finding.ended_at is None]
+                for labels, number in Counter((each.detector, each.severity) for each in still).items():
+                    _OPEN.labels(name, *labels).set(number)
+        for path in self._following.settings.detector_files:
+            _FAILING.labels(path.stem).set(
+                any(path.stem in each.detector_failures for each in self._followers.values())
+            )
+
+
+def _log_changes(before: Standing | None, after: Standing) -> None:
+    """The first evaluation logs what is open, and leaves history out."""
+    for finding in after.findings.values():
+        old = before.findings.get(finding.id) if before else None
+        if finding.ended_at is None and (old is None or old.ended_at):
+            event = "finding opened"
+        elif finding.ended_at is None and old and not old.is_at_least(finding.severity):
+            event = "finding escalated"
+        elif finding.ended_at and before and not (old and old.ended_at):
+            event = "finding ended"
+        else:
+            continue
+        log.info(event, key=finding.key, id=finding.id, severity=finding.severity, summary=finding.summary)

@@ -1,0 +1,191 @@
+"""Takes alerts to one sink. Each sink has a courier of its own, so one that is down delays no other.
+
+A message is sent first and noted in the lake second. A kill between the two repeats that message; none is ever lost.
+"""
+
+import asyncio
+import os
+import ssl
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+import aiohttp
+import msgspec
+import structlog
+from prometheus_client import Counter, Gauge
+
+from kubewake.analytics.alerts.follower import Standing
+from kubewake.analytics.alerts.incidents import Alert, Ledger, Policy, alerts_due
+from kubewake.analytics.alerts.sinks import Sink
+from kubewake.lake.store import Store, write_bytes
+from kubewake.model.errors import KubewakeError, ServiceError
+from kubewake.model.times import now
+
+_FOLDER = "alerts"
+_TIMEOUT_SECONDS = 10
+_FINISH_SECONDS = 4  # for a request that is under way when the process is told to stop
+_LONGEST_PAUSE_SECONDS = 60
+_LONGEST_RETRY_AFTER_SECONDS = 600
+_ABOUT_THE_MESSAGE = (400, 413, 422)
+
+_SENT = Counter("kubewake_alerts_sent", "Alerts that a sink has accepted, without repeats.", ["sink"])
+_FAILURES = Counter("kubewake_alert_failures", "Failed attempts to deliver alerts or to note a delivery.", ["sink"])
+_FAILING = Gauge("kubewake_sink_failing", "1 while this sink has alerts that could not be delivered.", ["sink"])
+
+log = structlog.get_logger()
+
+
+class _Undelivered(ServiceError):
+    def __init__(self, cause: str, status: int | None = None, retry_after: str = "") -> None:
+        super().__init__(cause)
+        self.status = status
+        seconds = int(retry_after) if retry_after.isdecimal() and len(retry_after) < 9 else 0
+        self.wait_seconds = min(seconds, _LONGEST_RETRY_AFTER_SECONDS)
+
+
+def clusters_told_of(store: Store) -> set[str]:
+    return {entry.key.split("/")[1] for entry in store.files(_FOLDER)}
+
+
+class Courier:
+    def __init__(self, store: Store, sink: Sink, policy: Policy) -> None:
+        self._store, self._sink, self._policy = store, sink, policy
+        self._standings: dict[str, Standing | None] = {}
+        self._ledgers: dict[str, Ledger] = {}
+        self._unsaved: set[str] = set()
+        self._news = asyncio.Event()
+        self._repeat_at = 0.0
+
+    def offer(self, cluster: str, standing: Standing | None) -> None:
+        """None says that the cluster has left the lake."""
+        self._standings[cluster] = standing
+        self._news.set()
+
+    async def run(self) -> None:
+        name, failures = self._sink.name, 0
+        for metric in (_SENT, _FAILURES, _FAILING):
+            metric.labels(name)
+        timeout = aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS)
+        async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as self._session:
+            while True:
+                self._news.clear()
+                try:
+                    await self._deliver_all()
+                except Exception as error:  # even a bug of ours must not stop the recording
+                    if not failures:
+                        cause = str(error) if isinstance(error, KubewakeError) else type(error).__name__
+                        log.error("alerts were not delivered, and will be tried again", sink=name, cause=cause)
+                    failures += 1
+                    _FAILURES.labels(name).inc()
+                    _FAILING.labels(name).set(1)
+                    pause = min(2 ** min(failures - 1, 8), _LONGEST_PAUSE_SECONDS)
+                    await asyncio.sleep(max(pause, error.wait_seconds if isinstance(error, _Undelivered) else 0))
+                    continue
+                if failures:
+                    log.info("alerts are delivered again", sink=name)
+                failures = 0
+                _FAILING.labels(name).set(0)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(self._sink.protocol.repeat_seconds):
+                        await self._news.wait()
+
+    async def _deliver_all(self) -> None:
+        """Goes on past a message that is refused, or a ledger that cannot be used, and raises that at the end."""
+        protocol = self._sink.protocol
+        repeat = protocol.repeat_seconds is not None and time.monotonic() >= self._repeat_at
+        setbacks: list[KubewakeError] = []
+        for cluster in list(self._standings):
+            try:
+                await self._deliver(cluster, repeat, setbacks)
+            except _Undelivered:
+                self._repeat_at = 0  # it may come back with an empty memory
+                raise
+            except KubewakeError as error:
+                setbacks.append(error)
+        if setbacks:
+            raise setbacks[0]
+        if repeat and self._standings:
+            self._repeat_at = time.monotonic() + (protocol.repeat_seconds or 0)
+
+    async def _deliver(self, cluster: str, repeat: bool, setbacks: list[KubewakeError]) -> None:
+        protocol, offered = self._sink.protocol, self._standings[cluster]
+        ledger, standing = await self._ledger(cluster), offered or Standing(now())
+        with suppress(KubewakeError):  # alerts matter more; it is tried again below
+            await self._save(cluster)
+        ledger.forget_old(standing.at)
+        due = [alert for alert in alerts_due(standing, ledger, self._policy) if repeat or alert.status != "repeated"]
+        for start in range(0, len(due), protocol.alerts_per_request):
+            sending = asyncio.ensure_future(self._send(cluster, due[start : start + protocol.alerts_per_request]))
+            try:
+                await asyncio.shield(sending)
+            except asyncio.CancelledError:
+                with suppress(TimeoutError, KubewakeError):
+                    await asyncio.wait_for(sending, _FINISH_SECONDS)
+                raise
+            except _Undelivered as error:
+                if error.status not in _ABOUT_THE_MESSAGE:
+                    raise
+                setbacks.append(error)
+            await asyncio.sleep(protocol.pause_seconds)
+        await self._save(cluster)
+        if offered is None and self._standings[cluster] is None and all(each.ended_at for each in ledger.told.values()):
+            await asyncio.to_thread(self._store.delete, self._key(cluster))
+            del self._ledgers[cluster], self._standings[cluster]
+
+    async def _send(self, cluster: str, alerts: Sequence[Alert]) -> None:
+        await self._post(msgspec.json.encode(self._sink.protocol.render(alerts, now())))
+        for alert in alerts:
+            if alert.status != "repeated":
+                self._ledgers[cluster].record(alert)
+                self._unsaved.add(cluster)
+                _SENT.labels(self._sink.name).inc()
+                log.info("alert sent", sink=self._sink.name, status=alert.status, id=alert.finding.id)
+        with suppress(KubewakeError):
+            await self._save(cluster)
+
+    async def _post(self, body: bytes) -> None:
+        url, headers = self._sink.url(), {"Content-Type": "application/json", "User-Agent": "kubewake"}
+        try:
+            async with self._session.post(url, data=body, headers=headers, allow_redirects=False) as reply:
+                status, retry_after = reply.status, reply.headers.get("Retry-After", "")
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise _Undelivered(_without_the_url(error)) from None
+        if not 200 <= status < 300:
+            raise _Undelivered(f"it answered HTTP {status}", status, retry_after)
+
+    def _key(self, cluster: str) -> str:
+        return f"{_FOLDER}/{cluster}/{self._sink.name}.json"
+
+    async def _ledger(self, cluster: str) -> Ledger:
+        if cluster not in self._ledgers:
+            content = await asyncio.to_thread(self._store.read, self._key(cluster))
+            try:
+                self._ledgers[cluster] = msgspec.json.decode(content or b"", type=Ledger)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                if content is not None:
+                    log.warning("a damaged file is replaced, so open alerts are sent again", file=self._key(cluster))
+                # A cluster that joins later may bring its history along, as the first ones may.
+                self._ledgers[cluster] = Ledger(since=now())
+                if self._standings[cluster]:
+                    self._unsaved.add(cluster)
+        return self._ledgers[cluster]
+
+    async def _save(self, cluster: str) -> None:
+        if cluster in self._unsaved:
+            content = msgspec.json.encode(self._ledgers[cluster])
+            await asyncio.to_thread(write_bytes, self._store, self._key(cluster), content)
+            self._unsaved.discard(cluster)
+
+
+def _without_the_url(error: Exception) -> str:
+    """aiohttp's own messages quote it."""
+    if isinstance(error, TimeoutError):
+        return f"it gave no answer in {_TIMEOUT_SECONDS} s"
+    if isinstance(error, ssl.SSLError | aiohttp.ClientSSLError):
+        return "TLS failed; if its authority is a private one, name it in $SSL_CERT_FILE"
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return "its host name does not resolve"
+    if isinstance(error, OSError) and error.errno and error.errno > 0:
+        return os.strerror(error.errno).lower()
+    return f"the request failed ({type(error).__name__})"
