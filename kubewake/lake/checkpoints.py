@@ -55,7 +55,7 @@ def _make(store: Store, inputs: list[DataFile], day: date, note: _Note) -> DataF
             f"create temp table carried as {sql.read('upkeep/checkpoint')}",
             {"raw_table": f"_raw_{table}", "midnight": midnight(day)},
         )
-        content = str(connection.sql("select count(*), bit_xor(hash(carried)) from carried").fetchone())
+        content = str(connection.sql("select count(*), bit_xor(hash(carried)) from carried").fetchall())
         if note.contents.get(table) == content:
             return None
         key = new_key(table, cluster, day, CHECKPOINT, final=True)

@@ -26,54 +26,54 @@ create macro _utc_day(moment) as timezone('UTC', moment::timestamptz)::date;
 
 -- One row per observation. The window names the columns that people filter on, so that those filters reach the files.
 create macro _versions(raw_table) as table
-select * exclude (day)
-from query_table(raw_table)
-qualify
-    row_number() over (
-        partition by
-            cluster, kind, namespace, name, uid, deleted,
-            if(deleted, '', resource_version), if(deleted, 0, version_order)
-        order by _preference(origin, changed_at), object_time desc, observed_at, version_order
-    ) = 1;
+    select * exclude (day)
+    from query_table(raw_table)
+    qualify
+        row_number() over (
+            partition by
+                cluster, kind, namespace, name, uid, deleted,
+                if(deleted, '', resource_version), if(deleted, 0, version_order)
+            order by _preference(origin, changed_at), object_time desc, observed_at, version_order
+        ) = 1;
 
 -- The version of each object that was current at a moment, read from the last checkpoint up to the end of that day.
 create macro _current_at(raw_table, moment) as table
-with in_reach as not materialized (
-    select *
-    from query_table(raw_table)
-    where day between _checkpoint_day(cluster, _utc_day(moment)) and _utc_day(moment)
-),
+    with in_reach as not materialized (
+        select *
+        from query_table(raw_table)
+        where day between _checkpoint_day(cluster, _utc_day(moment)) and _utc_day(moment)
+    ),
 
--- A list can date a version earlier than the watch that saw it happen.
-misdated as (
-    select early.cluster, early.uid, early.version_order, early.deleted
-    from in_reach as early
-    inner join in_reach as better using (cluster, uid, version_order, deleted)
-    where
-        early.origin <> 'watch'
-        and early.changed_at <= moment::timestamptz
-        and better.changed_at > moment::timestamptz
-        and _preference(better.origin, better.changed_at) < _preference(early.origin, early.changed_at)
-),
+    -- A list can date a version earlier than the watch that saw it happen.
+    misdated as (
+        select early.cluster, early.uid, early.version_order, early.origin, early.changed_at
+        from in_reach as early
+        inner join in_reach as better using (cluster, uid, version_order, deleted)
+        where
+            early.origin <> 'watch'
+            and early.changed_at <= moment::timestamptz
+            and better.changed_at > moment::timestamptz
+            and _preference(better.origin, better.changed_at) < _preference(early.origin, early.changed_at)
+    ),
 
-alive as (
-    select cluster, uid, max(version_order) as version_order
+    alive as (
+        select cluster, uid, max(version_order) as version_order
+        from in_reach
+        anti join misdated using (cluster, uid, version_order, origin, changed_at)
+        where changed_at <= moment::timestamptz
+        group by cluster, uid
+        having not _is_gone(deleted, version_order)
+    )
+
+    select * exclude (day, deleted)
     from in_reach
-    anti join misdated using (cluster, uid, version_order, deleted)
-    where changed_at <= moment::timestamptz
-    group by cluster, uid
-    having not _is_gone(deleted, version_order)
-)
-
-select * exclude (day, deleted)
-from in_reach
-semi join alive using (cluster, uid, version_order)
-where not deleted
-qualify
-    row_number() over (
-        partition by cluster, namespace, name, uid
-        order by _preference(origin, changed_at), object_time desc, observed_at, resource_version
-    ) = 1;
+    semi join alive using (cluster, uid, version_order)
+    where not deleted
+    qualify
+        row_number() over (
+            partition by cluster, namespace, name, uid
+            order by _preference(origin, changed_at), object_time desc, observed_at, resource_version
+        ) = 1;
 
 -- A generated name without its last part: the name of the controller that made it, if one did.
 create macro _name_stem(name) as regexp_replace(name, '-[a-z0-9]+$', '');

@@ -30,12 +30,12 @@ statements as (
     where type in ('imported', 'listed')
 ),
 
--- What one watcher missed is no gap if another saw it.
+-- What one watcher could not see is no gap if another saw it. What was lost after the watcher stays lost.
 unmended as (
     select statements.*
     from statements
     where
-        statements.type <> 'gap' or not exists (
+        statements.type <> 'gap' or not regexp_matches(statements.detail, '^(expired|forbidden)') or not exists (
             select 1
             from heartbeats
             where

@@ -23,6 +23,7 @@ lives as (
         arg_max_null(phase, state_order) as phase,
         arg_max(reason, state_order) as reason,
         arg_max_null(ready, state_order) as ready,
+        max(ready_changed_at) as ready_changed_at,
         min(scheduled_at) as scheduled_at,
         min(started_at) as started_at,
         min(finished_at) as finished_at,
