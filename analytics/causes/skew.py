@@ -130,10 +130,11 @@ def explain_pile(pile: Pile, found: list[Obstacle]) -> dict[str, Any] | None:
         if len(pile.units) == pile.units_in_all
         else f"{len(pile.units)} of {pile.units_in_all}"
     )
+    eligible = count(len(pile.peers) + 1, "eligible node")
     return {
         "cause": cause,
         "severity": severity,
-        "summary": f"{share} {pile.noun}s share {pile.node}, one of {count(len(pile.peers) + 1, 'eligible node')}. {why}",
+        "summary": f"{share} {pile.noun}s share {pile.node}, one of {eligible}. {why}",
         "fix": fix,
         "evidence": {
             "units_on_node": len(pile.units),

@@ -16,10 +16,10 @@ from kubewake.analytics.scheduling.state import Notice, Object
 from kubewake.analytics.wording import count, kubectl, listing, moment, span, step
 
 CAUSES = {
-    "pinned_to_down_node": "`spec.nodeName` puts each replacement on a node that is down, where its toleration runs out.",
+    "pinned_to_down_node": "`spec.nodeName` puts each pod on a node that is down, where its toleration runs out.",
     "pinned_to_noexecute_node": "`spec.nodeName` puts each replacement on a node whose NoExecute taint evicts it.",
-    "pinned_to_missing_node": "`spec.nodeName` names a node that does not exist, so the pod collector deletes each pod.",
-    "toleration_expires": "The scheduler may use a tainted node, since the pod tolerates it, but only for `tolerationSeconds`.",
+    "pinned_to_missing_node": "`spec.nodeName` names a node that does not exist, so each pod is collected.",
+    "toleration_expires": "The pod is scheduled onto a node whose taint it tolerates only for `tolerationSeconds`.",
     "kubelet_rejects_pinned_pod": "`spec.nodeName` skips the scheduler's checks, and the kubelet refuses each pod.",
     "kubelet_rejects_scheduled_pod": "Kubelets refuse each pod for something that the scheduler does not check.",
     "evicted_by_node_pressure": "A kubelet short of memory, disk or PIDs evicts each pod.",
@@ -229,7 +229,7 @@ def _evicted(loop: Loop) -> _Reading:
     summary = f"Something keeps evicting its pods from {loop.where} through the eviction API, outside any drain."
     fix = [
         "Find the caller in the audit log (pods/eviction): a descheduler, a vertical autoscaler or a script",
-        "Fix it: exclude the workload there, or remove the conflict between its rule and where the scheduler puts the pod",
+        "Fix it: exclude the workload there, or make its rule agree with where the scheduler puts the pod",
     ]
     return _Reading("evicted_through_api", f"{summary} {said}." if said else summary, fix, "warning")
 

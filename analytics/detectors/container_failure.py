@@ -50,7 +50,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
     signs = window.frame(
         "detectors/container_troubles",
         min_restarts=thresholds.min_restarts,
-        end=window.end,
+        data_end=window.end,
         pods_end=window.pods_end,
         pods_recorded=None in window.extent.namespaces.get("Pod", ()),
     )
@@ -58,7 +58,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
     for rows in episode_rows(number_episodes(signs, WORKLOAD, "since", "last_at", _QUIET)):
         serious = _serious(rows, thresholds)
         shown = serious or [row for row in rows if row["sign"] == "killed"]
-        if shown and max(row["last_at"] for row in shown) >= window.start:
+        if any(row["ongoing"] or row["last_at"] >= window.start for row in shown):
             episodes.append(
                 (shown, max(shown, key=lambda row: (row["ongoing"], row["seen_at"], row["name"])), bool(serious))
             )

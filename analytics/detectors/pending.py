@@ -63,9 +63,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
     min_wait: Annotated[timedelta, Meta(description="Shorter waits are not reported.")] = timedelta(minutes=1)
     patience: Annotated[
         timedelta,
-        Meta(
-            description="A wait that is not proved to be blocked is `info` for this long. A queue that cleared sooner is not reported."
-        ),
+        Meta(description="A wait that may yet end is `info` for this long; a shorter queue is not reported."),
     ] = timedelta(minutes=5)
     long_queue: Annotated[timedelta, Meta(description="A queue or a gate is `info` for this long.")] = timedelta(
         hours=1
@@ -84,7 +82,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
         min_wait=thresholds.min_wait,
         audited=window.extent.audited,
         start=window.start,
-        end=window.end,
+        data_end=window.end,
         pods_end=window.pods_end,
         pods_recorded=None in window.extent.namespaces.get("Pod", ()),
     )
@@ -154,7 +152,8 @@ def _episode(waits: list[Life], sample: Life, diagnosis: Diagnosis, thresholds: 
     if still:
         opening = f"{who} {'has' if len(still) == 1 else 'have'} waited {length} for a node."
     else:
-        opening = f"{who} waited {length} for a node, until {'placed' if sample['placed'] else 'deleted' if sample['uid'] else 'the last Event'}. At the time:"
+        end = "placed" if sample["placed"] else "deleted" if sample["uid"] else "the last Event"
+        opening = f"{who} waited {length} for a node, until {end}. At the time:"
     return Episode(
         namespace=sample["namespace"],
         subject=workload_of(sample),

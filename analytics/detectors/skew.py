@@ -181,7 +181,7 @@ def _obstacles(window: Window, piles: list[tuple[_Spell, Pile]], files: PodFiles
     for index, (spell, _) in enumerate(piles):
         for unit in spell.samples():
             wanted[window.covering(unit["placed_at"])][unit["placed_at"]].append((index, unit))
-    found = defaultdict(list)
+    found: dict[int, list[Obstacle]] = defaultdict(list)
     for then, by_moment in wanted.items():
         for state in states_at(then, by_moment):
             for index, unit in by_moment[state.at]:

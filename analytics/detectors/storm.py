@@ -36,7 +36,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
         int,
         Meta(
             ge=2,
-            description="Pods lost in a row, each made to replace the one before. Evictions and preemptions need one more, unexplained deletes two.",
+            description="Replacements lost in a row; one more if evicted or preempted, two if unexplained.",
         ),
     ] = 3
     min_duration: Annotated[timedelta, Meta(description="A shorter burst is a race that has healed itself.")] = (
@@ -55,6 +55,7 @@ _SETTLED = timedelta(minutes=1)
 _OWNER = ["namespace", "owner_kind", "owner_name"]
 _EXTRA_GENERATIONS = {"eviction": 1, "preempted": 1, "deleted": 2}  # these also happen to healthy workloads
 _LARGE_BURST = 20
+_EVENTS_ONLY = "Some are known only from Events, which get dropped in a burst; recorded pods would give the full count."
 
 
 def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
@@ -68,7 +69,7 @@ def _pod_storms(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
     doomed = (pl.col("ended_at") - pl.col("created_at") <= thresholds.max_lifetime) | (
         pl.col("pinned") & ~pl.col("started")
     )
-    losses = pods.filter(pl.col("how").is_not_null()).with_columns(doomed=doomed.fill_null(False))
+    losses = pods.filter(pl.col("how").is_not_null()).with_columns(doomed=doomed & pl.col("created_at").is_not_null())
     losses = losses.with_columns(since=pl.when("doomed").then("created_at").otherwise("ended_at"))
     suspicious = (pl.len() >= thresholds.min_generations) | (pl.col("how") == "taint").any()
     numbered = number_episodes(losses, _OWNER, "since", "ended_at", _QUIET).filter(suspicious.over("episode"))
@@ -215,7 +216,7 @@ def finish(episode: Episode) -> Episode:
     ]
     tally = ", ".join([f"{count(created, 'pod')} created{pace}", *left]) + "."
     if evidence.get("lower_bound"):
-        tally = f"At least {tally} Some or all are known only from Events, which controllers drop in a burst; pod and node objects would show every pod, and the node."
+        tally = f"At least {tally} {_EVENTS_ONLY}"
     return replace(episode, summary=f"{episode.summary} {tally}", evidence={"pods_created": created} | evidence)
 
 

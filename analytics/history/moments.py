@@ -26,7 +26,7 @@ def _footprint(text: str) -> Footprint:
 
 
 def states_at(window: Window, moments: Iterable[datetime]) -> Iterator[ClusterState]:
-    """One state per distinct moment, oldest first. All share one pass over the files, and only one is held at a time."""
+    """One state per distinct moment, oldest first. All share one pass over the files; one is held at a time."""
     ordered = sorted(set(moments))
     if not ordered:
         return

@@ -1,7 +1,7 @@
 """Fetches what is known about a few pods, in one pass for all of them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
@@ -14,7 +14,7 @@ from kubewake.analytics.history.window import Window
 from kubewake.analytics.scheduling.selectors import dig
 from kubewake.analytics.scheduling.state import Notice, Object, PodContext
 
-Life = Mapping[str, Any]
+Life = dict[str, Any]
 """A row with at least a pod's `namespace`, `name` and `uid`. A pod known only from Events has no uid."""
 
 

@@ -84,11 +84,11 @@ class Window:
         self._tables: set[str] = set()
         self._earlier: dict[date, Window] = {}
 
-    def sql(self, query: str, **parameters: Any) -> pl.DataFrame:
+    def sql(self, query: str, /, **parameters: Any) -> pl.DataFrame:
         """Runs a query against the lake's views, which here hold this window only."""
         return query_frame(self._connection, query, parameters)
 
-    def run(self, name: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
+    def run(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyRelation:
         """Runs one of our `.sql` files, after making the temporary tables that it reads."""
         query = sql.read(name)
         for table in _SHARED_TABLE.findall(query):
@@ -97,7 +97,7 @@ class Window:
                 self.run(f"history/{table}")
         return self._connection.sql(query, params=parameters)
 
-    def frame(self, name: str, **parameters: Any) -> pl.DataFrame:
+    def frame(self, name: str, /, **parameters: Any) -> pl.DataFrame:
         return self.run(name, **parameters).pl()
 
     @cached_property

@@ -73,7 +73,7 @@ def _print_coverage(screen: Console, coverage: Coverage, counts: dict[str, int])
         advice = "`kubewake snapshot`, or `kubectl get pods,nodes,events,pv,pvc,deploy,rs,sts,ds,jobs -A -o json`"
         paragraph(
             screen,
-            f"The data holds no {' or '.join(lacking)}, so some incidents and causes cannot be seen. For more, use {advice}.",
+            f"The data holds no {' or '.join(lacking)}, which hides some incidents and causes. For more, use {advice}.",
         )
     print_gaps(screen, coverage.gaps)
 

@@ -10,7 +10,9 @@ with states as (
             ) then 'stuck'
             when waiting_reason in ('CrashLoopBackOff', 'RunContainerError') then 'backing_off'
             -- A dump may catch a crash loop between two back-offs, where only the rate of restarts shows it.
-            when restarts >= $min_restarts and last_exit_at - created_at <= restarts * interval 6 minute then 'backing_off'
+            when
+                restarts >= $min_restarts and last_exit_at - created_at <= restarts * interval 6 minute
+                then 'backing_off'
             when last_exit_reason = 'OOMKilled' then 'killed'
         end as sign,
         restarts,
@@ -23,12 +25,18 @@ with states as (
 ),
 
 signs as (
-    select uid, sign, if(sign = 'stuck', seen_at, coalesce(last_exit_at, seen_at)) as sign_at, max(seen_at) as seen_at, max(restarts) as restarts
+    select
+        uid,
+        sign,
+        if(sign = 'stuck', seen_at, coalesce(last_exit_at, seen_at)) as sign_at,
+        max(seen_at) as seen_at,
+        max(restarts) as restarts
     from states
     where sign is not null
     group by uid, sign, sign_at
     union all
-    select lives.uid, 'unmounted' as sign, min(events.first_at) as sign_at, max(events.last_at) as seen_at, 0 as restarts
+    select
+        lives.uid, 'unmounted' as sign, min(events.first_at) as sign_at, max(events.last_at) as seen_at, 0 as restarts
     from _raw_events as events
     inner join lives on events.namespace = lives.namespace and events.object_name = lives.name
     where
@@ -57,16 +65,32 @@ seen as (
             else signs.sign_at
         end as since,
         lives.ended_at is null and case signs.sign
-            when 'stuck' then coalesce(lives.waiting_reason not in ('ContainerCreating', 'PodInitializing', 'CrashLoopBackOff'), false)
-            when 'unmounted' then lives.started_at is null and coalesce(lives.waiting_reason in ('ContainerCreating', 'PodInitializing'), true)
-            -- The longest back-off is five minutes, so a loop may be silent for a little more.
-            else signs.restarts = lives.restarts and (
-                lives.waiting_reason is not distinct from 'CrashLoopBackOff' or signs.sign_at > $pods_end - interval 6 minute
+            when
+                'stuck'
+                then
+                    coalesce(
+                        lives.waiting_reason not in ('ContainerCreating', 'PodInitializing', 'CrashLoopBackOff'), false
+                    )
+            when
+                'unmounted'
+                then
+                    lives.started_at is null
+                    and coalesce(lives.waiting_reason in ('ContainerCreating', 'PodInitializing'), true)
+            -- A container that is up again has recovered once it outlasts its earlier lives.
+            else signs.restarts = lives.restarts and if(
+                lives.ready,
+                $pods_end - lives.ready_changed_at
+                <= least((signs.sign_at - lives.created_at) / greatest(signs.restarts, 1), interval 6 minute),
+                -- The longest back-off is five minutes, so a loop may be silent for a little more.
+                coalesce(lives.waiting_reason = 'CrashLoopBackOff', false)
+                or signs.sign_at > $pods_end - interval 6 minute
             )
         end as ongoing,
         case
-            when ongoing then $pods_end
-            when signs.sign in ('stuck', 'unmounted') and lives.started_at is null then coalesce(lives.ended_at, signs.seen_at)
+            when ongoing and not lives.ready then $pods_end
+            when
+                signs.sign in ('stuck', 'unmounted') and lives.started_at is null
+                then coalesce(lives.ended_at, signs.seen_at)
             else signs.sign_at
         end as last_at
     from signs
@@ -89,7 +113,7 @@ heard_of as (
         null as restarts,
         max(events.last_at) as seen_at,
         min(events.first_at) as since,
-        not $pods_recorded and max(events.last_at) > $end - interval 10 minute as ongoing,
+        not $pods_recorded and max(events.last_at) > $data_end - interval 10 minute as ongoing,
         max(events.last_at) as last_at
     from _raw_events as events
     inner join hearsay on events.namespace = hearsay.namespace and events.object_name = hearsay.name
@@ -98,6 +122,10 @@ heard_of as (
     having max(events.occurrences) >= $min_restarts
 )
 
-select * replace (greatest(since, last_at) as last_at)
-from (select * from seen union all select * from heard_of)
+select * replace (greatest(since, last_at) as last_at, coalesce(ongoing, false) as ongoing)
+from (
+    select * from seen
+    union all
+    select * from heard_of
+)
 order by namespace, name, seen_at;

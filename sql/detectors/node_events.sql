@@ -7,7 +7,13 @@ with reports as (
 )
 
 select down.node, down.reported_at as since, back.reported_at as until
-from (from reports where reason = 'NodeNotReady') as down
-asof left join (from reports where reason <> 'NodeNotReady') as back
+from (
+    from reports
+    where reason = 'NodeNotReady'
+) as down
+asof left join (
+    from reports
+    where reason <> 'NodeNotReady'
+) as back
     on down.node = back.node and down.reported_at <= back.reported_at
 order by down.node, since;

@@ -19,7 +19,10 @@ with seen as (
         and (scheduling_message is not null or not $audited)
         and owner_kind is distinct from 'Node'
         and (node is null or scheduling_message is not null or uid not in (
-            select lives.uid from lives inner join owners on lives.owner_uid = owners.uid where owners.pinned_node is not null
+            select lives.uid
+            from lives
+            inner join owners on lives.owner_uid = owners.uid
+            where owners.pinned_node is not null
         ))
 ),
 
@@ -34,8 +37,10 @@ heard_of as (
         null as uid,
         null as revision,
         waiting_since,
-        not (placed or $pods_recorded) and last_refused_at > $end - interval 35 minute as waiting,
-        case when waiting then $end when placed then coalesce(scheduled_at, last_refused_at) else last_refused_at end
+        not (placed or $pods_recorded) and last_refused_at > $data_end - interval 35 minute as waiting,
+        case
+            when waiting then $data_end when placed then coalesce(scheduled_at, last_refused_at) else last_refused_at
+        end
             as waited_until,
         placed,
         null as scheduling_message
@@ -44,6 +49,10 @@ heard_of as (
 )
 
 select *
-from (select * from seen union all select * from heard_of)
+from (
+    select * from seen
+    union all
+    select * from heard_of
+)
 where waited_until - waiting_since >= $min_wait and (waiting or waited_until >= $start)
 order by namespace, name;

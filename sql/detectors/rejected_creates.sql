@@ -17,7 +17,8 @@ with told as (
         and (
             (reason = 'FailedCreate' and object_kind <> 'CronJob')
             or (object_kind = 'TaskRun' and (reason = 'ExceededResourceQuota' or regexp_matches(
-                message, '(?i)failed to create (task run )?pod|pods? "[^"]+" is (invalid|forbidden)|admission webhook|calling webhook'
+                message,
+                '(?i)failed to create (task run )?pod|pods? "[^"]+" is (invalid|forbidden)'
             )))
         )
     group by namespace, object_kind, object_name, uid, reason
@@ -71,13 +72,15 @@ select
     coalesce(named_owners.workload_name, deployment, refusals.name) as workload_name,
     named_owners.desired_replicas,
     named_owners.ended_at as owner_ended_at,
-    if(refusals.kind = 'ReplicaSet' and named_owners.uid is not null, named_owners.refusal is not null, null) as still_refused,
+    if(refusals.kind = 'ReplicaSet' and named_owners.uid is not null, named_owners.refusal is not null, null)
+        as still_refused,
     successes.created_at as succeeded_at
 from refusals
 left join named_owners using (namespace, kind, name)
 asof left join successes
-    on refusals.namespace = successes.namespace
-    and refusals.kind = successes.kind
-    and refusals.name = successes.name
-    and refusals.last_at < successes.created_at
+    on
+        refusals.namespace = successes.namespace
+        and refusals.kind = successes.kind
+        and refusals.name = successes.name
+        and refusals.last_at < successes.created_at
 order by refusals.namespace, refusals.name, refusals.last_at, refusals.message;

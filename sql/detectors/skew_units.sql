@@ -22,7 +22,7 @@ with placed as (
 ),
 
 crowded as (
-    select distinct namespace, workload_kind, workload_name
+    select namespace, workload_kind, workload_name
     from placed
     group by namespace, workload_kind, workload_name, node
     having count(*) >= $min_units
@@ -38,8 +38,8 @@ units as (
         min(placed_at) as placed_at,
         max(until) as until,
         -- A run's first pod chooses the node; with an affinity assistant the others only follow.
-        arg_min({name: name, uid: uid}, (placed_at, not starts_with(name, 'affinity-assistant-'), name)) as first_pod,
-        arg_max({name: name, uid: uid}, (placed_at, name)) as last_pod
+        arg_min({ name: name, uid: uid }, (placed_at, not starts_with(name, 'affinity-assistant-'), name)) as first_pod,
+        arg_max({ name: name, uid: uid }, (placed_at, name)) as last_pod
     from placed
     semi join crowded using (namespace, workload_kind, workload_name)
     group by namespace, workload_kind, workload_name, unit, incarnation, node

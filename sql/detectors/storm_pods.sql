@@ -27,7 +27,7 @@ ended as (
         lives.revision,
         lives.created_at,
         lives.ended_at,
-        lives.finished_at is distinct from lives.ended_at or lives.deletion_requested_at <= lives.ended_at as deleted,
+        least(lives.deletion_requested_at, lives.gone_at) = lives.ended_at as deleted,
         case
             when lives.disruption_reason = 'DeletionByTaintManager' then 'taint'
             when starts_with(lives.disruption_reason, 'Preemption') or lives.reason = 'Preempting' then 'preempted'
@@ -57,9 +57,10 @@ replaced as (
             and ended_at - created_at <= $max_lifetime
     ) as young
     asof inner join lives
-        on young.owner_uid = lives.owner_uid
-        and young.revision is not distinct from lives.revision
-        and greatest(young.ended_at - interval 1 second, young.created_at + interval 1 second) <= lives.created_at
+        on
+            young.owner_uid = lives.owner_uid
+            and young.revision is not distinct from lives.revision
+            and greatest(young.ended_at - interval 1 second, young.created_at + interval 1 second) <= lives.created_at
     where lives.created_at <= young.ended_at + interval 90 second
     qualify count(*) over (partition by young.owner_uid) >= 2
 ),
@@ -73,7 +74,8 @@ scale_downs as (
 
 -- ...and no scale-down explains it.
 losses as (
-    select uid, owner_uid, how from ended where how is not null
+    select uid, owner_uid, how from ended
+    where how is not null
     union all
     select uid, owner_uid, 'deleted' as how
     from replaced
@@ -81,7 +83,9 @@ losses as (
         select 1 from scale_downs
         where
             scale_downs.owner_uid = replaced.owner_uid
-            and scale_downs.changed_at between replaced.ended_at - interval 2 minute and replaced.ended_at + interval 10 second
+            and scale_downs.changed_at between replaced.ended_at
+            - interval 2 minute and replaced.ended_at
+            + interval 10 second
     )
 ),
 
@@ -108,8 +112,12 @@ seen as (
     from lives
     left join losses using (uid)
     left join owners on lives.owner_uid = owners.uid
-    where lives.owner_uid in (select owner_uid from losses)
-        or (lives.namespace, lives.owner_name) in (select (namespace, owner_name) from hearsay where lost_at is not null)
+    where
+        lives.owner_uid in (select owner_uid from losses)
+        or (lives.namespace, lives.owner_name) in (
+            select (namespace, owner_name) from hearsay
+            where lost_at is not null
+        )
 ),
 
 heard_of as (
@@ -134,16 +142,22 @@ heard_of as (
         hearsay.loss_reason as reason,
         -- The scheduler announces each pod that it places, if Events of that type were kept at all.
         owners.pinned_node is not null or (
-            hearsay.scheduled_at is null and exists (from _raw_events where type = 'Normal')
+            hearsay.scheduled_at is null and exists (
+                from _raw_events
+                where type = 'Normal'
+            )
         ) as pinned,
-        hearsay.last_placed_at is distinct from hearsay.scheduled_at as started,
+        hearsay.started,
         false as terminating,
         false as failed,
         owners.ended_at is not null or coalesce(owners.desired_replicas = 0, false) as owner_stopped,
         hearsay.node_went_down
     from hearsay
     left join owners
-        on hearsay.namespace = owners.namespace and hearsay.owner_kind = owners.kind and hearsay.owner_name = owners.name
+        on
+            hearsay.namespace = owners.namespace
+            and hearsay.owner_kind = owners.kind
+            and hearsay.owner_name = owners.name
     where hearsay.lost_at is not null and hearsay.owner_kind is not null
 )
 

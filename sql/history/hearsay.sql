@@ -10,9 +10,11 @@ with told as (
         max(last_at) filter (where reason = 'FailedScheduling') as last_refused_at,
         -- What follows scheduling proves it too, should that one Event be missing.
         max(last_at) filter (where reason = 'Scheduled') as scheduled_at,
-        max(last_at) filter (where reason in ('Scheduled', 'Pulling', 'Pulled', 'Created', 'Started')) as last_placed_at,
+        max(last_at) filter (where reason in ('Scheduled', 'Pulling', 'Pulled', 'Created', 'Started'))
+            as last_placed_at,
         max(regexp_extract(message, ' to (\S+)$', 1)) filter (where reason = 'Scheduled') as scheduled_node,
         max(host) filter (where source = 'kubelet') as kubelet_node,
+        bool_or(reason = 'Started') as started,
         bool_or(reason = 'NodeNotReady') as node_went_down,
         arg_max(reason, last_at) filter (where _is_loss(reason, message)) as loss_reason,
         max(last_at) filter (where _is_loss(reason, message)) as lost_at
@@ -50,7 +52,8 @@ owned as (
     select
         told.*,
         coalesce(announced.created_at, told.waiting_since, told.scheduled_at) as created_at,
-        coalesce(makers.owner_kind, if(_deployment_of(_name_stem(told.name)) is null, null, 'ReplicaSet')) as owner_kind,
+        coalesce(makers.owner_kind, if(_deployment_of(_name_stem(told.name)) is null, null, 'ReplicaSet'))
+            as owner_kind,
         _name_stem(told.name) as owner_name
     from told
     left join announced using (namespace, name)

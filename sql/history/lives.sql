@@ -1,7 +1,9 @@
 -- One narrow row per pod of the window. Every detector starts here, so the files are grouped only once.
 create temp table lives as
 select
-    * exclude (cluster, labels, object, image, cpu_request_millis, memory_request_bytes, last_exit_reason, last_exit_code),
+    * exclude (
+        cluster, labels, object, image, cpu_request_millis, memory_request_bytes, last_exit_reason, last_exit_code
+    ),
     if(node is not null, coalesce(scheduled_at, created_at), null) as placed_at,
     -- An inferred removal happened at some time after the last sighting. The earlier time raises no false alarm.
     if(removal_inferred and removed_at is not null, last_seen_at, removed_at) as gone_at,

@@ -6,8 +6,9 @@ select
     workload_name,
     node,
     coalesce(created_at, first_at) as created_at,
-    if(waiting_since is null or last_placed_at is not null, coalesce(scheduled_at, last_placed_at, first_at), null) as placed_at,
-    if(last_placed_at > scheduled_at, last_placed_at, null) as started_at,
+    if(waiting_since is null or last_placed_at is not null, coalesce(scheduled_at, last_placed_at, first_at), null)
+        as placed_at,
+    if(started, last_placed_at, null) as started_at,
     lost_at as ended_at,
     null as removed_at,
     null as phase,

@@ -5,6 +5,7 @@ with versions as (
     qualify row_number() over (partition by uid, version_order, deleted order by _preference(origin, changed_at)) = 1
 )
 
-select uid, max(changed_at) over (partition by uid order by version_order, deleted) as since, created_at, deleted, object
+select
+    uid, max(changed_at) over (partition by uid order by version_order, deleted) as since, created_at, deleted, object
 from versions
 order by uid, version_order, deleted;

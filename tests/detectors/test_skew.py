@@ -1,0 +1,113 @@
+from tests.detectors.verdicts import alarms, by_name
+from tests.harness import manifests
+from tests.story import DAY, HOUR, at
+
+DEDICATED = {"key": "dedicated", "value": "db", "effect": "NoSchedule"}
+
+
+def pile(story, name, node, size=6, t=0, **options):
+    owner = story.replica_set(t, name, size, **options)
+    return [story.pod(t + index, owner, node) for index in range(size)]
+
+
+def pool(story, name, size=4, **options):
+    story.node(f"{name}0", labels={"pool": name})
+    return story.nodes(size - 1, name, labels={"pool": name}, **options)
+
+
+def run(story, name, t, node, seconds=600, claims=()):
+    for task in range(3):
+        pod = manifests.pod(
+            f"{name}-{task}", labels={"tekton.dev/pipelineRun": name}, requests={"cpu": "1m"}, claims=claims
+        )
+        story.finish(t + seconds, story.add_pod(t + task, pod, node))
+
+
+def test_each_thing_that_forces_a_pile_is_named_as_it_was_at_the_time(tmp_path, story):
+    for node in pool(story, "cordoned"):
+        story.cordon(-60, node)
+        story.cordon(120, node, on=False)
+    pool(story, "tainted", taints=[DEDICATED])
+    for node in pool(story, "full"):
+        story.add_pod(
+            -60, manifests.pod(f"hog-{node['metadata']['name']}", requests={"cpu": "8"}), node["metadata"]["name"]
+        )
+    pool(story, "later", t=200)
+    pool(story, "drawn")
+    story.add_pod(-60, manifests.pod("cache", labels={"app": "cache"}), "drawn0")
+    pool(story, "weightless")
+    pool(story, "mystery")
+    special = {"drawn": {"affinity": manifests.beside({"app": "cache"})}, "weightless": {"requests": {}}}
+    expected = {
+        "cordoned": "other_nodes_cordoned",
+        "tainted": "other_nodes_tainted",
+        "full": "other_nodes_full",
+        "later": "nodes_added_later",
+        "drawn": "pod_affinity",
+        "weightless": "no_requests",
+        "mystery": "unknown",
+    }
+    for name in expected:
+        pile(story, name, f"{name}0", nodeSelector={"pool": name}, **special.get(name, {}))
+
+    found = by_name(story.watched(tmp_path, 600).detect(), "skew")
+
+    assert {name: (each.cause, each.node, each.severity) for name, each in found.items()} == {
+        name: (cause, f"{name}0", "warning") for name, cause in expected.items()
+    }
+
+
+def test_piles_that_are_meant_or_likely_are_no_alarm(tmp_path, story):
+    pool(story, "a")
+    pile(story, "by-selector", "a0", nodeSelector={manifests.HOSTNAME: "a0"})
+    pile(story, "by-name", None, nodeName="a0")
+    pile(story, "together", "a0", affinity=manifests.beside({"app": "together"}))
+    preference = {"matchExpressions": [{"key": manifests.HOSTNAME, "operator": "In", "values": ["a0"]}]}
+    preferred = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": preference}]}
+    pile(story, "preferring", "a0", affinity={"nodeAffinity": preferred})
+    pool(story, "pair", 2)
+    pile(story, "coin-toss", "pair0", 4, nodeSelector={"pool": "pair"})
+    pool(story, "small", cpu="1")
+    pile(story, "only-one-is-large-enough", "small0", 4, nodeSelector={"pool": "small"}, requests={"cpu": "2"})
+    for pod in pile(story, "fleeting", "a0"):
+        story.delete(20, pod)
+
+    assert alarms(story.watched(tmp_path, 600).detect()) == []
+
+
+def test_the_only_worker_beside_reserved_nodes_is_no_skew(tmp_path, story):
+    story.node("worker")
+    story.nodes(3, taints=[{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}])
+    story.node("db", taints=[DEDICATED])
+    pile(story, "web", "worker", 10)
+
+    assert list(story.watched(tmp_path, 600).detect()) == []
+
+
+def test_runs_are_the_units_and_only_those_that_run_at_once_pile_up(tmp_path, story):
+    story.nodes(6)
+    volume = story.create(-HOUR, manifests.local_volume("disk", "n3"))
+    story.create(-HOUR, manifests.claim("shared", volume["metadata"]["name"]) | {"status": {"phase": "Bound"}})
+    for index in range(5):
+        run(story, f"spread-{index}", index, f"n{index + 1}")
+        run(story, f"serial-{index}", HOUR + 700 * index, "n3", claims=["shared"])
+        run(story, f"piled-{index}", 3 * HOUR + index, "n3", claims=["shared"])
+
+    [skew] = story.watched(tmp_path, 4 * HOUR).detect()
+
+    assert (skew.cause, skew.node, skew.subject) == ("volume_pins_all_runs", "n3", ("Namespace", "shop"))
+    assert skew.evidence["names"] == [f"piled-{index}" for index in range(5)]
+    assert skew.ended_at == at(3 * HOUR + 601)
+
+
+def test_a_pile_from_two_days_ago_keeps_its_cause_and_id_in_a_look_at_the_last_hour(tmp_path, story):
+    for node in pool(story, "a"):
+        story.cordon(-60, node)
+        story.cordon(120, node, on=False)
+    pile(story, "web", "a0")
+    lake = story.watched(tmp_path, 2 * DAY)
+
+    [whole], [recent] = lake.detect(), lake.detect(since="1h")
+
+    assert whole == recent
+    assert (recent.cause, recent.ended_at) == ("other_nodes_cordoned", None)
