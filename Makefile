@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Editors and mypy follow these; setuptools maps the same folders when it builds.
+LINKS := kubewake/analytics kubewake/ingest kubewake/sql
+
+.PHONY: demo test lint docs notebook bench pins
+
+demo: .venv/.installed
+	$(BIN)/kubewake demo
+
+test: .venv/.installed
+	$(BIN)/python -m tests.harness.fetch
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/sqlfluff lint --processes 2 sql
+
+docs: .venv/.installed
+	$(BIN)/python -m docs.generate
+
+notebook: .venv/.installed
+	$(BIN)/pip install --quiet --constraint requirements.txt jupyterlab
+	$(BIN)/jupyter lab --ip=127.0.0.1 notebooks
+
+bench: .venv/.installed
+	$(BIN)/python -m tests.harness.fetch
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Needs uv. A lock file would hold a registry's address, so versions are pinned without one.
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra s3 --extra dask --extra dev pyproject.toml -o requirements.txt
+
+.venv/.installed: pyproject.toml requirements.txt | $(LINKS)
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("kubewake needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+$(LINKS):
+	ln -s ../$(@F) $@
