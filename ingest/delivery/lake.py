@@ -19,7 +19,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _LINGER_SECONDS = 2  # sooner would make more small files than compaction likes
-_MOST_BYTES = 24 * 2**20
+_MOST_BYTES = 16 * 2**20
 _MOST_ROWS = 50_000
 
 log = structlog.get_logger()

@@ -1,5 +1,6 @@
 """Turns a topic's messages into records: ours, and the Events of two common exporters."""
 
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import structlog
@@ -10,7 +11,12 @@ from kubewake.ingest.delivery.lake import LakeOutbox
 from kubewake.ingest.importers.exporters import exported_event
 from kubewake.ingest.kafka.brokers import CLUSTER_UID_HEADER
 from kubewake.model import wire
+from kubewake.model.marks import Mark
 from kubewake.model.observation import BadRecord
+from kubewake.model.times import now
+
+_EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
+_CLOCK_ALLOWANCE = timedelta(hours=1)  # as much as a broker allows a producer
 
 log = structlog.get_logger()
 
@@ -22,10 +28,11 @@ class MessageReader:
 
     async def records(self, messages: list[Any]) -> list[wire.Record]:
         """Sets aside what cannot be read. Raises NewerFormat, which must wait for an upgrade."""
-        records = []
+        records, latest = [], now() + _CLOCK_ALLOWANCE
         for message in messages:
             try:
                 record = self._decode(message.value or b"")
+                _check_times(record, latest)
             except BadRecord as error:
                 source = f"{message.topic} partition {message.partition} offset {message.offset}"
                 self._outbox.set_aside(message.value or b"", str(error), source)
@@ -58,3 +65,10 @@ class MessageReader:
             )
         self._names[claimed, header] = name
         return name
+
+
+def _check_times(record: wire.Record, latest: datetime) -> None:
+    """One message from next year would become the lake's "now", and hide everything real."""
+    for time in (record.since, record.until) if isinstance(record, Mark) else (record.changed_at, record.observed_at):
+        if not _EARLIEST <= time <= latest:
+            raise BadRecord(f"it is dated {time.isoformat()}; check the clocks of its sender and of this machine")

@@ -4,9 +4,12 @@ import os
 import re
 import secrets
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+
+import structlog
 
 from kubewake.ingest.kube.client import Client, group_path
 from kubewake.ingest.kube.replies import ApiError
@@ -17,6 +20,8 @@ from kubewake.model.observation import check_cluster_name
 from kubewake.model.times import now
 
 _NAMESPACE_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
+
+log = structlog.get_logger()
 
 
 class ClusterReplaced(ServiceError):
@@ -93,8 +98,13 @@ async def meet_cluster(api: Client, name: str, namespaces: list[str]) -> Cluster
                 raise
             advice = "" if namespace else ", or name the namespaces that you may read with -n"
             raise ServiceError(f"{error}; grant list and watch on pods{advice}") from None
+    uid = await _uid_of(api)
+    for namespace in namespaces if uid else ():
+        with suppress(ApiError):
+            if not await api.get(KINDS["Namespace"], None, namespace):
+                log.warning("there is no such namespace yet", namespace=namespace)
     source = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-    return Cluster(api, name, await _uid_of(api), tuple(sorted(set(namespaces))), source)
+    return Cluster(api, name, uid, tuple(sorted(set(namespaces))), source)
 
 
 async def _uid_of(api: Client) -> str | None:

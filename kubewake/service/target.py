@@ -38,6 +38,6 @@ def claim_name(store: Store, cluster: Cluster) -> None:
 
 def parse_heartbeat(text: str) -> timedelta:
     heartbeat = parse_duration(text)
-    if not timedelta(seconds=1) <= heartbeat <= timedelta(minutes=5):
-        raise InputError(f"--heartbeat must lie between 1s and 5m, not at {text}")
+    if not timedelta(seconds=1) <= heartbeat <= timedelta(minutes=1):  # a longer watch gets bookmarks that prove less
+        raise InputError(f"--heartbeat must lie between 1s and 1m, not at {text}")
     return heartbeat

@@ -46,7 +46,7 @@ class Pipeline:
 
     def __init__(self, stack, folder, seed):
         self._stack, self._folder, self._random = stack, folder, random.Random(seed)
-        self.lake, self.expiries = folder / "lake", []
+        self.lake, self.expiries, self._outage_was_noticed = folder / "lake", [], False
         self.broker = stack.enter_context(Broker())
         self.plane = stack.enter_context(ControlPlane(scheduler=False, controllers=False, audit=True))
         self.proxy = stack.enter_context(Proxy(self.plane.port))
@@ -97,7 +97,12 @@ class Pipeline:
         compactor.kill()
 
     def restart_broker(self):
-        self.broker.restart(graceful=self._random.random() < 0.5)
+        self.broker.stop() if self._random.random() < 0.5 else self.broker.kill()
+        if not self._outage_was_noticed:  # once: most outages should be too short for the clients to give up
+            self.probes.wait_for_complaint(self.watcher, "kafka: cannot use Kafka")
+            self.consumer_probes.wait_for_complaint(self.consumer, "kafka: cannot use Kafka")
+            self._outage_was_noticed = True
+        self.broker.start()
 
     def restart_api_server(self):
         """Its watch cache starts empty, so this expires the history too."""
