@@ -51,6 +51,11 @@ class Explanation:
         """As `explain --format json` prints it."""
         return asdict(self) | {"at": rfc3339(self.at), "nodes": [group._asdict() for group in self.nodes]}
 
+    def _repr_html_(self) -> str:
+        from kubewake.analytics.display import explanation_html
+
+        return explanation_html(self)
+
 
 def explain(store: Store, extent: Extent, namespace: str, name: str, at: datetime | None) -> Explanation | None:
     """None if the cluster's data knows no such pod. Looks back one window at a time."""

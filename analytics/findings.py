@@ -50,6 +50,11 @@ class Finding:
             "ended_at": self.ended_at and rfc3339(self.ended_at),
         }
 
+    def _repr_html_(self) -> str:
+        from kubewake.analytics.display import finding_html
+
+        return finding_html(self)
+
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Finding":
         parsed = {

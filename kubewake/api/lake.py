@@ -3,17 +3,25 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
-import duckdb
 import polars as pl
 
 from kubewake.analytics.custom import CustomDetector
 from kubewake.analytics.detection import detect
 from kubewake.analytics.explanation import Explanation, explain
+from kubewake.analytics.findings import Finding
 from kubewake.analytics.settings import load_settings
+from kubewake.analytics.timeline.lookup import find_trace
+from kubewake.analytics.timeline.story import story
+from kubewake.api.queries import find_query
 from kubewake.api.results import Coverage, Findings
+from kubewake.api.session import Session, checked, open_session
 from kubewake.lake import layout
 from kubewake.lake.catalog import add_comments
 from kubewake.lake.extent import Extent, read_extent
@@ -25,8 +33,13 @@ from kubewake.model.errors import InputError
 from kubewake.model.observation import check_cluster_name
 from kubewake.model.times import resolve, rfc3339
 
+if TYPE_CHECKING:
+    from kubewake.analytics.charts.style import Chart
+
 When = str | datetime | timedelta
 """A time, or a duration such as `2h` that counts back from the end of the data."""
+
+_DAY = timedelta(days=1)
 
 
 class Lake:
@@ -66,10 +79,21 @@ class Lake:
                     add_comments(connection)
                 return query_frame(connection, query, params)
 
-        try:
-            return retrying(self._store, run)
-        except duckdb.Error as error:
-            raise InputError(str(error).partition("\n\nLINE")[0]) from None
+        return checked(self._store, run)
+
+    def query(
+        self, name: str, /, *, since: When | None = None, until: When | None = None, **params: Any
+    ) -> pl.DataFrame:
+        """Runs a ready-made query: at its `time`, or from `since` to `until`, which by default are the last 24 hours."""
+        query = find_query(name)
+        values = query.bind(params)
+        end = self._time(values.get("time") or until or timedelta(0))
+        assert end is not None
+        # A question about one moment needs the day's checkpoint, and perhaps some minutes before it.
+        start = self._time(since) or end - (timedelta(minutes=values.get("minutes", 0)) if "time" in values else _DAY)
+        times = {"since": start, "until": end, "time": end}
+        values |= {key: time for key, time in times.items() if f"${key}" in query.text}
+        return self.sql(query.text, values, since=start, until=end)
 
     def detect(
         self,
@@ -117,6 +141,78 @@ class Lake:
             raise InputError(f"there is no pod {pod} in the data" + (f" up to {rfc3339(now)}" if now else ""))
         return found[0]
 
+    def timeline(
+        self, subject: str | Finding, *, since: When | None = None, until: When | None = None, fold: bool = True
+    ) -> pl.DataFrame:
+        """One ordered story of `NAMESPACE/NAME`, `NAMESPACE/KIND/NAME`, `node/NAME` or a finding's subject.
+
+        Without `since` it covers a finding's episode, or the last day on which the object existed. With `fold` off,
+        each pod's every step has its own row.
+        """
+        trace = find_trace(
+            self._store, self._extents(), subject, self._time(since), self._time(until), routine=not fold
+        )
+        return story(trace, fold=fold)
+
+    def chart(
+        self,
+        subject: str | Finding,
+        kind: Literal["churn", "placement", "lifelines", "timeline"] | None = None,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> "Chart":
+        """An Altair chart of what `timeline` would tell. Without a `kind`, the one that suits the subject best."""
+        from kubewake.analytics.charts import CHARTS, best_chart
+
+        if kind is not None and kind not in CHARTS:
+            raise InputError(f"there is no chart named {kind}; there are {', '.join(CHARTS)}")
+        period = self._time(since), self._time(until)
+        trace = find_trace(self._store, self._extents(), subject, *period, find_eligible=kind == "placement")
+        return CHARTS[kind](trace) if kind else best_chart(trace, subject if isinstance(subject, Finding) else None)
+
+    def report(self, path: str | os.PathLike[str], findings: Findings | None = None) -> Path:
+        """Writes these findings, or all, as one HTML page that opens offline."""
+        from kubewake.analytics.report import render_report
+
+        found = self.detect() if findings is None else findings
+        if not found.coverage:
+            raise InputError(f"{self.path} holds no data for that time, so there is nothing to report on")
+        judged = [
+            replace(extent, start=each.since, end=each.until, gaps=each.gaps)
+            for extent in self._extents()
+            for each in found.coverage
+            if each.cluster == extent.cluster
+        ]
+        page = render_report(self._store, judged, found)
+        try:
+            Path(path).write_text(page, encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        return Path(path)
+
+    def pods(
+        self, namespace: str | None = None, *, since: When | None = None, until: When | None = None
+    ) -> pl.DataFrame:
+        """The view `pods`, less its JSON: one row for each pod that existed in that time."""
+        return self._view("pods", namespace, since, until)
+
+    def events(
+        self, namespace: str | None = None, *, since: When | None = None, until: When | None = None
+    ) -> pl.DataFrame:
+        """The view `events`, less its JSON: one row for each Event that occurred in that time."""
+        return self._view("events", namespace, since, until, "first_at", "last_at")
+
+    def workloads(
+        self, namespace: str | None = None, *, since: When | None = None, until: When | None = None
+    ) -> pl.DataFrame:
+        """The view `workloads`, less its JSON: one row for each controller that existed in that time."""
+        return self._view("workloads", namespace, since, until)
+
+    def nodes(self, *, since: When | None = None, until: When | None = None) -> pl.DataFrame:
+        """The view `nodes`, less its JSON: one row for each node that existed in that time."""
+        return self._view("nodes", None, since, until)
+
     def pods_at(self, at: When | None = None) -> pl.DataFrame:
         """The pods that existed at that time, each in the version that it had."""
         return self._current("from pods_at($t) order by cluster, namespace, name", at)
@@ -124,6 +220,29 @@ class Lake:
     def nodes_at(self, at: When | None = None) -> pl.DataFrame:
         """The nodes that existed at that time, each in the version that it had."""
         return self._current("from nodes_at($t) order by cluster, name", at)
+
+    def _view(
+        self,
+        view: str,
+        namespace: str | None,
+        since: When | None,
+        until: When | None,
+        begins: str = "created_at",
+        ends: str = "removed_at",
+    ) -> pl.DataFrame:
+        start, end = self._time(since), self._time(until)
+        filters = {
+            "namespace = ?": namespace,
+            f"coalesce({ends} >= ?, true)": start,
+            f"coalesce({begins} <= ?, true)": end,
+        }
+        given = {condition: value for condition, value in filters.items() if value}
+        query = f"select * exclude (object) from {view} where {' and '.join(given) or 'true'} order by {begins}, uid"
+        return self.sql(query, list(given.values()), since=start, until=end)
+
+    def _session(self, since: When | None, until: When | None) -> AbstractContextManager[Session]:
+        files = partial(files_for, self._store, self._cluster, self._time(since), self._time(until))
+        return open_session(self._store, files)
 
     def _current(self, query: str, at: When | None) -> pl.DataFrame:
         time = self._time(timedelta(0) if at is None else at)

@@ -3,11 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import polars as pl
 
 from kubewake.analytics.findings import SEVERITIES, Finding
 from kubewake.lake.extent import Gap
+from kubewake.model.errors import InputError
 from kubewake.model.times import rfc3339
+
+if TYPE_CHECKING:
+    from kubewake.analytics.charts.style import Chart
+
+_TEXT_COLUMNS = ["severity", "detector", "cause", "cluster", "namespace", "subject_kind", "subject_name", "node"]
+_SCHEMA = (
+    dict.fromkeys(_TEXT_COLUMNS, pl.String())
+    | dict.fromkeys(["started_at", "ended_at"], pl.Datetime("us", "UTC"))
+    | dict.fromkeys(["outlook", "summary", "id", "caused_by"], pl.String())
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,37 @@ class Findings(Sequence[Finding]):
         """The number of one cluster's findings of each severity."""
         own = [finding.severity for finding in self if finding.cluster == cluster]
         return {severity: own.count(severity) for severity in SEVERITIES}
+
+    def where(self, **fields: object) -> "Findings":
+        """Those whose fields have these values: `where(detector="storm", namespace="ci")`."""
+        if unknown := sorted(fields.keys() - Finding.__dataclass_fields__.keys()):
+            raise InputError(f"a finding has no field {unknown[0]}; it has {', '.join(Finding.__dataclass_fields__)}")
+        kept = [each for each in self if all(getattr(each, name) == value for name, value in fields.items())]
+        return Findings(kept, self.coverage)
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row each, without `fix` and `evidence`."""
+        rows = [vars(each) | {"subject_kind": each.subject.kind, "subject_name": each.subject.name} for each in self]
+        return pl.DataFrame({name: [row[name] for row in rows] for name in _SCHEMA}, _SCHEMA)
+
+    def chart(self, kind: Literal["episodes", "waits"] = "episodes") -> "Chart":
+        """An Altair chart: when each happened, with the gaps in the data; or the waits for a node, by cause."""
+        from kubewake.analytics.charts.findings import episodes, waits
+
+        if kind not in ("episodes", "waits"):
+            raise InputError(f"there is no chart of findings named {kind}; there are episodes, waits")
+        if not self.coverage:
+            raise InputError("the lake holds no data for that time, so there is nothing to draw")
+        ends = {each.cluster: each.until for each in self.coverage}
+        if kind == "waits":
+            return waits(self, ends)
+        gaps = [gap for each in self.coverage for gap in each.gaps]
+        return episodes(self, ends, min(each.since for each in self.coverage), gaps)
+
+    def _repr_html_(self) -> str:
+        from kubewake.analytics.display import findings_html
+
+        return findings_html(self)
 
     def to_dict(self) -> dict[str, Any]:
         """As `detect --format json` prints it."""

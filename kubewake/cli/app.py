@@ -11,10 +11,12 @@ from kubewake.cli.demo import demo
 from kubewake.cli.detect import detect
 from kubewake.cli.explain import explain
 from kubewake.cli.import_files import import_files
+from kubewake.cli.report import report
 from kubewake.cli.run import run
 from kubewake.cli.snapshot import snapshot
 from kubewake.cli.sql import sql
 from kubewake.cli.status import status
+from kubewake.cli.timeline import timeline
 from kubewake.cli.wait import wait
 from kubewake.cli.watch import watch
 
@@ -22,6 +24,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo,
     "detect": detect,
     "explain": explain,
+    "timeline": timeline,
+    "report": report,
     "wait": wait,
     "sql": sql,
     "import": import_files,

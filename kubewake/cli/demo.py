@@ -30,5 +30,9 @@ def demo(
     print_findings(kubewake.Findings(shown + rest, findings.coverage), most=len(shown))
 
     screen = console()
-    paragraph(screen, f"These are {len(shown)} of the {len(findings)} findings. To see them all:")
-    screen.print(f"  kubewake detect --lake {shlex.quote(str(lake))}", style="cyan", soft_wrap=True)
+    paragraph(screen, f"Those were {len(shown)} of the {len(findings)} findings. To see them all, and to dig in:")
+    for command in ("detect", f"timeline {shown[0].title}", "sql"):
+        screen.print(f"  kubewake {command} --lake {shlex.quote(str(lake))}", style="cyan", soft_wrap=True)
+    screen.print()
+    report = opened.report(lake / "report.html", findings)
+    paragraph(screen, f"The report has each one's chart, story and evidence. Open it in a browser: {report}")

@@ -1,26 +1,77 @@
 """`kubewake sql`."""
 
-from typing import Annotated
+import re
+import sys
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import kubewake
 from kubewake.cli.options import DEFAULT_LAKE, ClusterFilter, Format, FormatOption, LakeOption, SinceOption, UntilOption
+from kubewake.model.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_ALSO_STATEMENTS = {"checkpoint", "describe", "show"}
+
+
+def _query_names(incomplete: str) -> list[str]:
+    from kubewake.sql import names_in
+
+    return [name for name in names_in("queries") if name.startswith(incomplete)]
 
 
 def sql(
-    query: Annotated[str, Argument(help="DuckDB SQL over the lake's views.")],
+    query: Annotated[
+        str | None,
+        Argument(
+            help="DuckDB SQL, or a ready-made query's name. Without it: a shell, or the SQL on standard input.",
+            autocompletion=_query_names,
+        ),
+    ] = None,
+    parameters: Annotated[
+        list[str] | None, Argument(metavar="[NAME=VALUE]...", help="Values for the query's $parameters.")
+    ] = None,
+    list_queries: Annotated[
+        bool, Option("--list", help="List the ready-made queries; with a name, print that one's SQL.")
+    ] = False,
     lake: LakeOption = DEFAULT_LAKE,
     cluster: ClusterFilter = None,
     since: SinceOption = None,
     until: UntilOption = None,
     output: FormatOption = Format.table,
 ) -> None:
-    """Query the lake.
+    """Query the lake: with SQL, with a ready-made query, or in a shell.
 
     Example: kubewake sql "select namespace, count(*) from pods group by all"
-    """
-    from kubewake.cli.output import print_rows
 
-    frame = kubewake.open(lake, cluster=cluster).sql(query, since=since, until=until)
-    print_rows(frame.columns, frame.iter_rows(), output)
+    Example: kubewake sql ran_on_node node=edge-1 time=2h
+    """
+    from kubewake.api.queries import find_query
+    from kubewake.cli.sql_shell import print_frame, print_queries, run_shell
+
+    if list_queries:
+        if query:
+            sys.stdout.write(find_query(query).text)
+        else:
+            print_queries(output)
+        return
+    opened = kubewake.open(lake, cluster=cluster)
+    if query is None:
+        run_shell(opened, since, until, output)
+    else:
+        print_frame(_answer(opened, query, parameters or [], since, until), output)
+
+
+def _answer(
+    lake: "kubewake.Lake", query: str, words: list[str], since: str | None, until: str | None
+) -> "pl.DataFrame":
+    from kubewake.cli.sql_shell import named_values
+
+    values = named_values(words)
+    if not query.strip():
+        raise InputError("the query is empty")
+    if re.fullmatch(r"[\w-]+", query) and query.lower() not in _ALSO_STATEMENTS:
+        return lake.query(query, **{"since": since, "until": until} | values)
+    return lake.sql(query, values or None, since=since, until=until)

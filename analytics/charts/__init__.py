@@ -1,0 +1,22 @@
+"""Altair charts, shared by notebooks and the report. Each aggregates first, so its size does not grow with the data."""
+
+from kubewake.analytics.charts.churn import churn
+from kubewake.analytics.charts.findings import refusals
+from kubewake.analytics.charts.happenings import happenings
+from kubewake.analytics.charts.lifelines import lifelines
+from kubewake.analytics.charts.placement import placement
+from kubewake.analytics.charts.style import Chart
+from kubewake.analytics.findings import Finding
+from kubewake.analytics.timeline.trace import Trace
+
+CHARTS = {"churn": churn, "placement": placement, "lifelines": lifelines, "timeline": happenings}
+
+_BY_DETECTOR = {"storm": churn, "skew": placement, "rejected_create": happenings}
+
+
+def best_chart(trace: Trace, finding: Finding | None) -> Chart:
+    if finding and finding.detector == "pending" and finding.evidence.get("refusals"):
+        return refusals(finding)
+    if trace.pods.is_empty():
+        return happenings(trace)
+    return _BY_DETECTOR.get(finding.detector if finding else "", lifelines)(trace)

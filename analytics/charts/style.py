@@ -1,0 +1,92 @@
+"""What the charts share. Every colour is legible on a light and on a dark page."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+import altair as alt
+
+from kubewake.lake.extent import Gap
+from kubewake.model.text import printable
+
+Chart = alt.LayerChart | alt.VConcatChart
+
+WIDTH = 640
+BLUE, GREEN, AMBER, RED, PURPLE, GREY = "#3b82d6", "#3a9e78", "#e0a020", "#dc4c4c", "#9468d0", "#8a919c"
+GAP = "No data"
+SHADE = 0.2  # the opacity of a background
+
+_MOST_GAPS = 50
+
+
+def rows(values: Iterable[Mapping[str, Any]]) -> alt.Chart:
+    """Times go in as milliseconds, which no viewer's zone can shift. Text is only ever a value, never an expression."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, datetime):
+            return round(value.timestamp() * 1000)
+        return printable(value) if isinstance(value, str) else value
+
+    return alt.Chart(alt.Data(values=[{key: plain(value) for key, value in row.items()} for row in values]))
+
+
+def time_axis(since: datetime, until: datetime) -> alt.X:
+    """For the field `since`."""
+    length = until - since
+    form = "%H:%M:%S" if length < timedelta(minutes=8) else "%H:%M" if length < timedelta(days=1) else "%b %d %H:%M"
+    domain = [round(time.timestamp() * 1000) for time in (since, max(until, since + timedelta(seconds=1)))]
+    return alt.X(
+        "since:T",
+        scale=alt.Scale(type="utc", domain=domain, nice=False),
+        axis=alt.Axis(format=form, tickCount=7, title=None, grid=False, labelFlush=True, labelOverlap=True),
+    )
+
+
+def colours(palette: Mapping[str, str], used: Iterable[str]) -> alt.Color:
+    """For the field `state`. The legend names only what the chart shows."""
+    shown = set(used)
+    names = [name for name in palette if name in shown]
+    return alt.Color("state:N", scale=alt.Scale(domain=names, range=[palette[name] for name in names]), title=None)
+
+
+def gap_rows(gaps: Iterable[Gap], since: datetime, until: datetime) -> list[dict[str, Any]]:
+    """Streams mostly fail together, so gaps that overlap are joined."""
+    joined: list[list[datetime]] = []
+    for start, end in sorted((max(gap.since, since), min(gap.until, until)) for gap in gaps):
+        if joined and start <= joined[-1][1]:
+            joined[-1][1] = max(joined[-1][1], end)
+        elif start <= end:
+            joined.append([start, end])
+    longest = sorted(joined, key=lambda pair: pair[0] - pair[1])[:_MOST_GAPS]
+    return [{"since": start, "until": end, "state": GAP} for start, end in longest]
+
+
+def shading(spans: list[dict[str, Any]], x: alt.X, palette: Mapping[str, str], **y: Any) -> alt.Chart:
+    """A background, with a legend of its own."""
+    fill = alt.Fill(**colours(palette, (span["state"] for span in spans)).to_dict())
+    return rows(spans).mark_rect(opacity=SHADE, aria=False).encode(x=x, x2="until", fill=fill, **y)
+
+
+def shortened(text: str, most: int = 44) -> str:
+    """Generated names differ at their ends, so the middle goes."""
+    text = printable(text)
+    return text if len(text) <= most else f"{text[: most - 17]}…{text[-16:]}"
+
+
+def finish(chart: Chart, title: str, subtitle: str) -> Chart:
+    heading = alt.Title(title, subtitle=printable(subtitle), anchor="start", fontSize=14, offset=10)
+    return (
+        chart.properties(title=heading)
+        .configure(font="Liberation Sans, Arial, Helvetica, sans-serif")
+        .configure_view(stroke=None)
+        .configure_title(subtitleColor="#666", subtitleFontSize=11)
+        .configure_axis(
+            labelFontSize=11, titleFontSize=11, titleFontWeight="normal", labelLimit=330, gridColor="#e6e6e6"
+        )
+        .configure_legend(orient="bottom", direction="horizontal", labelFontSize=11, symbolType="square", offset=10)
+    )
+
+
+def period(since: datetime, until: datetime) -> str:
+    end = f"{until:%H:%M:%S}" if since.date() == until.date() else f"{until:%Y-%m-%d %H:%M:%S}"
+    return f"{since:%Y-%m-%d %H:%M:%S} to {end} UTC"

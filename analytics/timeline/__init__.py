@@ -1,0 +1,1 @@
+"""One ordered story of a pod, a workload, a namespace or a node."""

@@ -1,0 +1,79 @@
+"""The ready-made queries. Each file opens with its question, and then a comment for each parameter:
+
+    -- $node!: required
+    -- $rows = 20: has a default, and is a whole number
+    -- $namespace: optional text
+
+`$since`, `$until` and `$time` are times, which the caller resolves against the end of the data.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache
+from typing import Any, NamedTuple
+
+from kubewake import sql
+from kubewake.model.errors import InputError
+
+_PARAMETER = re.compile(r"^-- \$(\w+)(!?)(?: = (\d+))?: (.*)$", re.MULTILINE)
+
+
+class Parameter(NamedTuple):
+    name: str
+    required: bool
+    default: int | None
+    meaning: str
+
+    def __str__(self) -> str:
+        """As it is typed on the command line."""
+        usage = f"{self.name}={'…' if self.default is None else self.default}"
+        return usage if self.required else f"[{usage}]"
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    question: str
+    parameters: list[Parameter]
+    text: str
+
+    def bind(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A value for each of its parameters."""
+        names = [parameter.name for parameter in self.parameters]
+        if unknown := sorted(given.keys() - names):
+            raise InputError(f"{self.name} has no parameter {unknown[0]}; it has {', '.join(names) or 'none'}")
+        return {parameter.name: self._value(parameter, given.get(parameter.name)) for parameter in self.parameters}
+
+    def _value(self, parameter: Parameter, value: Any) -> Any:
+        if value is None:
+            if parameter.required:
+                raise InputError(f"{self.name} needs the parameter {parameter.name}: {parameter.meaning}")
+            return parameter.default
+        if parameter.default is None:
+            return value
+        if not re.fullmatch("[0-9]{1,9}", str(value)):
+            raise InputError(f"{parameter.name} must be a whole number, not {value!r}")
+        return int(value)
+
+
+@cache
+def queries() -> dict[str, Query]:
+    return {name: _parse(name, sql.read(f"queries/{name}")) for name in sql.names_in("queries")}
+
+
+def find_query(name: str) -> Query:
+    if name not in queries():
+        near = get_close_matches(name, queries(), n=1)
+        advice = f"did you mean {near[0]}?" if near else "`kubewake sql --list` shows them"
+        raise InputError(f"there is no ready-made query named {name}; {advice}")
+    return queries()[name]
+
+
+def _parse(name: str, text: str) -> Query:
+    parameters = [
+        Parameter(word, bool(required), int(default) if default else None, meaning)
+        for word, required, default, meaning in _PARAMETER.findall(text)
+    ]
+    return Query(name, text.partition("\n")[0].removeprefix("-- "), parameters, text)
