@@ -24,6 +24,11 @@ SCHEMAS = {
 FAST, SMALL = 1, 9
 """zstd levels: for a file that compaction will soon replace, and for one that stays."""
 
+# These differ in every row, but only a little from the row before.
+_DELTAS = dict.fromkeys(("version_order", "observed_at", "changed_at"), "DELTA_BINARY_PACKED") | {
+    "resource_version": "DELTA_BYTE_ARRAY"
+}
+
 
 def to_arrow(table: str, rows: Sequence[Row]) -> pa.RecordBatch:
     schema = SCHEMAS[table]
@@ -45,7 +50,8 @@ def publish_parquet(store: Store, table: str, key: str, row_groups: Iterable[pa.
             schema,
             compression="zstd",
             compression_level=level,
-            use_dictionary=narrow,
+            use_dictionary=[name for name in narrow if name not in _DELTAS],
+            column_encoding={name: _DELTAS[name] for name in narrow if name in _DELTAS},
             write_statistics=narrow,
             data_page_size=4 * 2**20,
             store_schema=False,

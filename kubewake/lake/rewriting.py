@@ -9,15 +9,19 @@ import pyarrow.compute as pc
 from kubewake.lake.layout import DataFile
 from kubewake.lake.parquet import publish_parquet
 from kubewake.lake.reading import Connection, connect
+from kubewake.lake.sorting import gathered, sorted_parts
 from kubewake.lake.store import Store
 from kubewake.model.tables import OBSERVATION_TABLES, TABLES
 
-_ROWS_PER_GROUP = 16384
+_GROUP_BYTES = 24 * 2**20  # a row group is held whole while it is written
+_NARROW_GROUP_ROWS = 16384
 
 # Versions of one object side by side compress to almost nothing, and a search by name skips most row groups.
 _OBJECT_ORDER = (
-    "kind, namespace, name, uid, version_order, deleted, origin, _preference(origin, changed_at), observed_at"
+    *("kind", "namespace", "name", "uid", "version_order", "deleted", "origin"),
+    *("_preference(origin, changed_at)", "observed_at"),
 )
+_SORT_KEY = "create_sort_key({})".format(", ".join(f"{each}, 'asc nulls last'" for each in _OBJECT_ORDER))
 
 # A listed row is never dropped for another sighting: deletes are inferred from which objects each list held.
 _SAME_OBSERVATION = "uid, resource_version, version_order, deleted, origin, if(origin = 'list', observed_at, null)"
@@ -36,18 +40,19 @@ def rewrite(store: Store, connection: Connection, table: str, source: str, key: 
     columns = ", ".join(TABLES[table])
     if table in OBSERVATION_TABLES:
         query = (
-            f"select {columns}, concat_ws(' ', {_SAME_OBSERVATION}) as identity from {source} order by {_OBJECT_ORDER}"
+            f"select {columns}, concat_ws(' ', {_SAME_OBSERVATION}) as identity, {_SORT_KEY} as sort_key from {source}"
         )
-        groups = map(_without_repeats, connection.sql(query).to_arrow_reader(_ROWS_PER_GROUP))
+        groups = gathered(map(_without_repeats, sorted_parts(connection, query)), _GROUP_BYTES)
     else:
         query = f"select distinct {columns} from {source} order by all"
-        groups = map(pa.table, connection.sql(query).to_arrow_reader(_ROWS_PER_GROUP))
+        groups = (pa.table(batch) for batch in connection.sql(query).to_arrow_reader(_NARROW_GROUP_ROWS))
     return publish_parquet(store, table, key, groups, level)
 
 
-def _without_repeats(batch: pa.RecordBatch) -> pa.Table:
-    """Sorting has put duplicates side by side. One that straddles two batches stays, and does no harm."""
-    identity = batch["identity"]
-    first_of_its_kind = pa.concat_arrays([pa.array([True]), pc.not_equal(identity[1:], identity[:-1])])
-    rows = pa.table(batch).drop_columns("identity")
-    return rows if pc.all(first_of_its_kind).as_py() else rows.filter(first_of_its_kind)
+def _without_repeats(part: pa.Table) -> pa.Table:
+    """Sorting has put duplicates side by side. One that straddles two parts stays, and does no harm."""
+    identity, rows = part["identity"], part.drop_columns(["identity", "sort_key"])
+    is_new = pc.not_equal(identity[1:], identity[:-1])
+    if pc.all(is_new, min_count=0).as_py():
+        return rows
+    return rows.filter(pa.chunked_array([[True], *is_new.chunks]))
