@@ -1,0 +1,160 @@
+import asyncio
+import base64
+import threading
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from prometheus_client import REGISTRY
+from structlog.testing import capture_logs
+
+from kubewake.analytics.alerts import sinks
+from kubewake.analytics.alerts.follower import Standing
+from kubewake.analytics.alerts.incidents import Policy
+from kubewake.lake.store import DiskFull, open_store, write_bytes
+from kubewake.model.times import now
+from kubewake.service import follow_delivery
+from kubewake.service.follow_delivery import Courier
+from tests.alerts.helpers import Alertmanager, Receiver, finding
+from tests.harness import free_port, wait_for
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr(follow_delivery, "_LONGEST_PAUSE_SECONDS", 0.02)
+    return open_store(tmp_path)
+
+
+@asynccontextmanager
+async def running(store, url, *findings, kind="webhook"):
+    [sink] = sinks.parse_sinks({kind: [str(url)]})
+    courier = Courier(store, sink, Policy(resolve_after=timedelta(0)))
+    task = asyncio.create_task(courier.run())
+    offer(courier, *findings)
+    try:
+        yield courier
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+
+def offer(courier, *findings):
+    courier.offer("default", Standing(now(), {each.id: each for each in findings}))
+
+
+async def until(condition, what):
+    return await asyncio.to_thread(wait_for, condition, what, interval=0.01)
+
+
+def metric(name):
+    return REGISTRY.get_sample_value(f"kubewake_{name}", {"sink": "webhook"}) or 0
+
+
+async def test_a_sink_that_is_down_is_told_once_when_it_is_back(store):
+    failures = metric("alert_failures_total")
+    with Receiver(lambda _: 503) as hook, capture_logs() as logs:
+        async with running(store, hook.url, finding()):
+            await until(lambda: hook.attempts >= 3, "retries")
+            assert metric("sink_failing") == 1
+            hook.answer = lambda _: 200
+            await until(lambda: not metric("sink_failing"), "the delivery")
+    assert hook.told == [("firing", "web")]
+    assert metric("alert_failures_total") == failures + hook.attempts - 1
+    assert [line["cause"] for line in logs if line["log_level"] == "error"] == ["it answered HTTP 503"]
+
+
+async def test_a_stop_during_a_request_neither_repeats_the_alert_nor_loses_its_resolve(store):
+    answer = threading.Event()
+    with Receiver(lambda _: answer.wait(30) and 200) as hook:
+        async with running(store, hook.url, finding()):
+            await until(lambda: hook.attempts, "the request")
+            asyncio.get_running_loop().call_soon(answer.set)
+        async with running(store, hook.url, finding(), finding("api", started=1)):
+            await until(lambda: len(hook.told) == 2, "the new alert")
+        async with running(store, hook.url, finding(ended_at=now()), finding("api")):
+            await until(lambda: len(hook.told) == 3, "the resolve")
+    assert [body["id"] for body in hook.accepted] == ["web-1-firing", "api-1-firing", "web-2-resolved"]
+
+
+async def test_a_message_that_is_refused_holds_up_no_other(store):
+    with Receiver(lambda body: 400 if body["finding"]["id"] == "web" else 200) as hook:
+        async with running(store, hook.url, finding(), finding("api", started=1)):
+            await until(lambda: hook.attempts >= 4, "retries")
+    assert hook.told == [("firing", "api")]
+
+
+async def test_a_rate_limit_is_waited_out(store, monkeypatch):
+    pauses, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: pauses.append(seconds) or sleep(0))
+    statuses = iter([429, 200])
+    with Receiver(lambda _: next(statuses), {"Retry-After": "42"}) as hook:
+        async with running(store, hook.url, finding(), kind="slack"):
+            await until(lambda: len(pauses) == 2, "the delivery")
+    assert (pauses, len(hook.accepted)) == ([42, 1], 1)
+
+
+async def test_a_full_disk_neither_stops_nor_repeats_alerts(store, monkeypatch):
+    def full(*_):
+        raise DiskFull("full")
+
+    with Receiver() as hook:
+        async with running(store, hook.url, finding()):
+            with monkeypatch.context() as patch:
+                patch.setattr(store, "publish", full)
+                failures = metric("alert_failures_total")
+                await until(lambda: metric("alert_failures_total") > failures + 2, "attempts to save")
+            await until(lambda: b"web" in (store.read("alerts/default/webhook.json") or b""), "the ledger")
+    assert hook.told == [("firing", "web")]
+
+
+async def test_a_damaged_ledger_is_replaced_and_a_departed_cluster_is_resolved_and_forgotten(store):
+    write_bytes(store, "alerts/default/webhook.json", b"\xff{")
+    with Receiver() as hook:
+        async with running(store, hook.url, finding()) as courier:
+            await until(lambda: hook.told, "the alert")
+            courier.offer("default", None)
+            await until(lambda: len(hook.told) == 2 and not store.files("alerts"), "the resolve")
+    assert hook.told == [("firing", "web"), ("resolved", "web")]
+
+
+async def test_a_rotated_file_is_used_with_its_password_and_no_url_is_logged(store, tmp_path):
+    secret = tmp_path / "url"
+    secret.write_text(f"http://user:s3cret@127.0.0.1:{free_port()}/s3cret\n")
+    with Receiver() as hook, capture_logs() as logs:
+        async with running(store, secret, finding()):
+            await until(lambda: logs, "the failure")
+            secret.write_text(hook.url.replace("://", "://user:s3cret@"))
+            await until(lambda: hook.told, "the delivery")
+    assert hook.headers["Authorization"] == f"Basic {base64.b64encode(b'user:s3cret').decode()}"
+    assert logs[0]["cause"] == "connection refused"
+    assert "s3cret" not in f"{logs}{store.read('alerts/default/webhook.json')}"
+
+
+async def test_a_real_alertmanager_is_kept_informed_of_a_firing_an_escalation_and_a_resolve(store, live, monkeypatch):
+    monkeypatch.setitem(sinks.PROTOCOLS, "alertmanager", replace(sinks.PROTOCOLS["alertmanager"], repeat_seconds=0.1))
+
+    def active():
+        return [alert["labels"] for alert in manager.active() or ()]
+
+    labels = {"alertname": "KubewakeStorm", "cluster": "default", "namespace": "shop", "kind": "Deployment"}
+    labels |= {"name": "web", "finding": "web"}
+    with Receiver() as pager, Alertmanager(pager.url) as manager:
+        async with running(store, manager.url, finding(severity="warning"), kind="alertmanager") as courier:
+            assert await until(active, "the alert") == [labels | {"severity": "warning"}]
+            manager.process.kill()
+            manager.process.start()
+            await until(active, "the alert to be sent again")
+
+            offer(courier, finding(cause="evicted_through_api", node="n2"))
+            await until(lambda: active() == [labels | {"severity": "critical"}], "the escalation")
+            await until(lambda: "critical" in str(pager.accepted), "a page")
+            assert manager.active()[0]["annotations"]["cause"] == "evicted_through_api"
+
+            offer(courier, finding(ended_at=now()))
+            await until(lambda: pager.accepted[-1]["status"] == "resolved", "the resolve")
+            assert manager.active() == []
+
+            offer(courier, finding("brief", ended_at=now()))
+            await until(lambda: "already over" in str(pager.accepted[-1]), "word of an incident that is over")
