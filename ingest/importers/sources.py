@@ -1,67 +1,29 @@
 """Paths to the plain files in them: folders are walked, and gzip, zstd, tar and zip are recognised and opened."""
 
 import gzip
-import io
-import lzma
 import os
 import shutil
 import sys
 import tarfile
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
-import zstandard
-
 from kubewake.ingest.importers import limits
 from kubewake.ingest.importers.limits import Bomb, Unreadable
+from kubewake.ingest.importers.streams import Stream, ZstdFrames, damage_reported
 from kubewake.lake.layout import MARKER
 from kubewake.model.errors import InputError
 from kubewake.model.times import now
 
 STDIN = "-"
 _HEAD_BYTES = 512
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, tarfile.TarError, zipfile.BadZipFile)
 _UNSUPPORTED = {b"\xfd7zXZ\x00": "xz", b"BZh91AY": "bzip2", b"7z\xbc\xaf\x27\x1c": "7-Zip", b"Rar!\x1a": "RAR"}
-
-
-class Stream(io.RawIOBase):
-    """Bytes from any layer of wrapping. Every kind of damage surfaces as Unreadable."""
-
-    def __init__(self, read: Callable[[int], bytes], count: Callable[[int], None] = lambda size: None) -> None:
-        self._read, self._count, self._ahead = read, count, b""
-        self._damage: Unreadable | None = None
-
-    def peek(self, size: int) -> bytes:
-        """Damage further on is left for `read` to report, once it has handed over what came before."""
-        with suppress(Unreadable):
-            while len(self._ahead) < size and (more := self._fetch(size - len(self._ahead))):
-                self._ahead += more
-        return self._ahead[:size]
-
-    def read(self, size: int = -1, /) -> bytes:
-        if not self._ahead:
-            return self._fetch(size)
-        data, self._ahead = self._ahead[:size], self._ahead[size:]
-        return data
-
-    def _fetch(self, size: int) -> bytes:
-        if self._damage:
-            raise self._damage
-        try:
-            with _damage_reported():
-                data = self._read(size)
-            self._count(len(data))
-        except Unreadable as error:
-            self._damage = error
-            raise
-        return data
 
 
 @dataclass(frozen=True)
@@ -142,7 +104,7 @@ class _Unwrapper:
 
     def _unwrap(self, source: Source, depth: int, file: IO[bytes] | None = None) -> Iterator[Source]:
         try:
-            with _damage_reported():
+            with damage_reported():
                 contents = self._contents(source, file)
                 if contents is None:
                     yield source
@@ -163,7 +125,7 @@ class _Unwrapper:
             # Unlike `read`, `read1` hands over all that came before a cut.
             return iter([replace(source, stream=Stream(gzip.GzipFile(fileobj=stream).read1, self._count_unpacked))])
         if head.startswith(b"\x28\xb5\x2f\xfd") or head[1:4] == b"\x2a\x4d\x18":
-            return iter([replace(source, stream=Stream(_ZstdFrames(stream).read, self._count_unpacked))])
+            return iter([replace(source, stream=Stream(ZstdFrames(stream).read, self._count_unpacked))])
         if head.startswith(b"PK\x03\x04"):
             return self._zip_members(source, file)
         if head[257:263] in (b"ustar\x00", b"ustar "):
@@ -186,7 +148,7 @@ class _Unwrapper:
             if file is None:  # a zip's index is at its end
                 file = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(source.stream, file)
-            with _damage_reported(ValueError, NotImplementedError):
+            with damage_reported(ValueError, NotImplementedError):
                 archive = stack.enter_context(zipfile.ZipFile(file))
             if on_disk:
                 self._packed = os.fstat(file.fileno()).st_size
@@ -200,7 +162,7 @@ class _Unwrapper:
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     yield _failed(name, Unreadable("it is packed by a rare method; unpack it first"), named=False)
                     continue
-                with _damage_reported(ValueError, NotImplementedError):
+                with damage_reported(ValueError, NotImplementedError):
                     opened = archive.open(member)
                 with opened:
                     # A zip's own times have no zone, so the archive's time stands in.
@@ -217,38 +179,6 @@ class _SmallHeader(tarfile.TarInfo):
         if header.size < 0 or (header.type in b"LKxgX" and header.size > 2**20):
             raise Unreadable("it is damaged: a tar header has an impossible size")
         return header
-
-
-class _ZstdFrames:
-    """zstandard's own reader takes a cut file for a whole one."""
-
-    _STEP = 1024  # a few bytes can stand for 128 KiB, so this bounds one step's output at about 32 MiB
-
-    def __init__(self, stream: Stream) -> None:
-        self._stream, self._output = stream, io.BytesIO()
-        self._frame = zstandard.ZstdDecompressor().decompressobj()
-
-    def read(self, size: int) -> bytes:
-        while not (data := self._output.read(size)):
-            packed = self._frame.unused_data or self._stream.read(self._STEP)
-            if not packed:
-                if self._frame.eof:
-                    break
-                raise EOFError
-            if self._frame.eof:
-                self._frame = zstandard.ZstdDecompressor().decompressobj()
-            self._output = io.BytesIO(self._frame.decompress(packed))
-        return data
-
-
-@contextmanager
-def _damage_reported(*others: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except EOFError:
-        raise Unreadable("the compressed data is cut off") from None
-    except _DAMAGE + others as error:
-        raise Unreadable(f"it is damaged: {error}") from None
 
 
 def _failed(name: str, error: Unreadable, named: bool) -> Source:

@@ -1,6 +1,5 @@
 """`kubewake import`, and the same import for commands that take files in place of a lake."""
 
-import csv
 import json
 import sys
 import time
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from kubewake.cli.options import DEFAULT_LAKE, Format, FormatOption, LakeOption
-from kubewake.model.text import printable, spreadsheet_cell
+from kubewake.model.text import printable
 from kubewake.model.times import parse_time, rfc3339
 
 if TYPE_CHECKING:
@@ -49,11 +48,13 @@ def import_files(
 
     Example: kubectl get pods,nodes,events -A -o json | kubewake import -
     """
+    from kubewake.cli.output import print_rows
+
     summary = _import(paths, lake, cluster, namespace, captured_at, strict)
     if output is Format.json:
         print(json.dumps(vars(summary), indent=2, default=rfc3339))
     elif output is Format.csv:
-        csv.writer(sys.stdout, lineterminator="\n").writerows(_csv_rows(summary))
+        print_rows(("outcome", "kind", "records"), _outcomes(summary), output)
     else:
         print(printable("\n".join(_sentences(summary))))
 
@@ -140,9 +141,8 @@ def _tally(counts: Counter[str]) -> str:
     return ", ".join(parts) + (" and others" if len(counts) > len(parts) else "")
 
 
-def _csv_rows(summary: "ImportSummary") -> Iterator[tuple[str, str, int | str]]:
-    yield "outcome", "kind", "records"
+def _outcomes(summary: "ImportSummary") -> Iterator[tuple[str, str, int]]:
     yield from (("read", kind, number) for kind, number in summary.read.most_common())
-    yield from (("skipped", spreadsheet_cell(what), number) for what, number in summary.skipped.most_common())
+    yield from (("skipped", what, number) for what, number in summary.skipped.most_common())
     yield "already_there", "", summary.already_there
     yield "bad", "", summary.bad_records

@@ -13,7 +13,7 @@ import yaml
 from kubewake.ingest.importers.cursor import Cursor, clean_chunks
 from kubewake.ingest.importers.items import Capture, Fault, Found
 from kubewake.ingest.importers.scan import scan
-from kubewake.ingest.importers.sources import Stream
+from kubewake.ingest.importers.streams import Stream
 
 START = datetime(2025, 3, 1, 9, 0, tzinfo=UTC)
 SECRET = "hunter2-do-not-store"
