@@ -1,0 +1,1 @@
+"""A seeded, simulated cluster: as the frames that its API server would send, and as a lake of any length."""

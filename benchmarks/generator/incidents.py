@@ -1,0 +1,134 @@
+"""Incidents to plant, at least one for each detector. Each is over within its hour, unless it is told to last."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from benchmarks.generator.apps import new_app
+from benchmarks.generator.changes import HOUR, LONG_AGO, START, Change, dice, stamp, tag_of
+from benchmarks.generator.cluster import Cluster
+from benchmarks.generator.events import Report, event
+from benchmarks.generator.owners import Controller, Node, deployment, namespace
+from benchmarks.generator.pods import Pod
+
+NAMESPACE = "trouble"
+_LENGTH = 20 * 60
+
+
+class Planted(NamedTuple):
+    detector: str
+    cause: str
+    subject: str
+    hour: int
+
+
+class Stage:
+    """Plants incidents beside a cluster's healthy churn, in a namespace and on a few nodes of their own."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster, self._dice = cluster, dice(f"{cluster.seed} incidents")
+        self._pool = [Node(self._dice, "reserved") for _ in range(3)]
+        self.standing = [namespace(self._dice, NAMESPACE), *(node.report(LONG_AGO) for node in self._pool)]
+        self.planted: list[Planted] = []
+        self.changes: list[Change] = []
+        self.waiting_pod = ""  # the last that was planted, as NAMESPACE/NAME
+
+    def plant_days(self, hours: int) -> None:
+        """The same incidents on each day, and a pod that still waits at the end."""
+        kinds: list[Callable[[float], None]] = [
+            self.storm, self.crash_loop, self.pile_up, self.refused_creates, self.node_failure, self.bad_image, self.too_large,
+        ]  # fmt: skip
+        for midnight in range(0, hours, 24):
+            for position, plant in enumerate(kinds):
+                hour = midnight + position * min(24, hours - midnight) // len(kinds)
+                plant(START + hour * HOUR + 120 + position % 2 * 1500)
+        self.no_such_pool(START + hours * HOUR - _LENGTH, lasts=True)
+
+    def storm(self, at: float) -> None:
+        replicas = self._workload("storm", "kubelet_rejects_pinned_pod", at, 1, nodeName=self._cluster.nodes[0].name)
+        message = "Node didn't have enough resource: cpu, requested: 500, used: 31900, capacity: 32000"
+        pods = [replicas.pod(at + step).rejected(at + step + 1.5, "OutOfcpu", message) for step in range(0, _LENGTH, 2)]
+        self._end(replicas, pods, at)
+
+    def crash_loop(self, at: float) -> None:
+        replicas = self._workload("container_failure", "crash_loop", at, 2)
+        pods = [pod.started(at + 3) for pod in self._placed(replicas, at, self._cluster.nodes[:2])]
+        for pod in pods:
+            for after in (15, 30, 60, 110, 200, 370, 680, 990):
+                pod.crashed(at + after)
+        self._end(replicas, pods, at)
+
+    def bad_image(self, at: float) -> None:
+        replicas = self._workload("container_failure", "image_pull", at, 2)
+        pods = self._placed(replicas, at, self._cluster.nodes[:2])
+        for pod in pods:
+            pod.stuck(at + 3, "ErrImagePull", "failed to pull and unpack image: not found")
+            pod.stuck(at + 18, "ImagePullBackOff", "Back-off pulling image")
+        self._end(replicas, pods, at)
+
+    def pile_up(self, at: float) -> None:
+        replicas = self._workload("skew", "other_nodes_cordoned", at, 8, nodeSelector={"pool": "reserved"})
+        for node in self._pool[1:]:
+            self.changes += [node.report(at - 30, cordoned=True), node.report(at + 60)]
+        self._end(replicas, [pod.started(at + 3) for pod in self._placed(replicas, at, self._pool[:1] * 8)], at)
+
+    def refused_creates(self, at: float) -> None:
+        replicas = self._workload("rejected_create", "quota_exceeded", at, 3)
+        message = (
+            f'pods "{replicas.ref.name}-x7k2p" is forbidden: exceeded quota: compute, '
+            "requested: requests.cpu=500m, used: requests.cpu=8, limited: requests.cpu=8"
+        )
+        failure = {"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": message}
+        replicas.step(at + 1, 3, conditions=[failure | {"lastTransitionTime": stamp(at + 1)}])
+        report = Report(replicas.ref, "replicaset-controller", "FailedCreate", f"Error creating: {message}")
+        self.changes += event(self._dice, report, *(at + 2**attempt for attempt in range(11)))
+        self._end(replicas, [], at)
+
+    def node_failure(self, at: float) -> None:
+        node, back = self._pool[2], at + _LENGTH / 2
+        self.planted.append(Planted("node_failure", "unreachable", node.name, int(at - START) // HOUR))
+        self.changes += [node.report(at + 120, down=True, since=at + 120), node.report(back, since=back)]
+
+    def too_large(self, at: float, size: int = 3, *, lasts: bool = False) -> None:
+        replicas = self._workload("pending", "never_fits", at, size, cpu="48")
+        self._wait(replicas, at, size, "Insufficient cpu", lasts)
+
+    def no_such_pool(self, at: float, size: int = 3, *, lasts: bool = False) -> None:
+        replicas = self._workload("pending", "selector_matches_no_node", at, size, nodeSelector={"pool": "genral"})
+        self._wait(replicas, at, size, "node(s) didn't match Pod's node affinity/selector", lasts)
+
+    def no_room(self, at: float, size: int = 3, *, lasts: bool = False) -> None:
+        """Only an empty node is large enough."""
+        replicas = self._workload("pending", "insufficient_resources", at, size, cpu="31")
+        self._wait(replicas, at, size, "Insufficient cpu", lasts)
+
+    def _wait(self, replicas: Controller, at: float, size: int, reason: str, lasts: bool) -> None:
+        total = len(self._cluster.nodes) + len(self._pool)
+        message = f"0/{total} nodes are available: {total} {reason}."
+        pods = [replicas.pod(at).refused(at + 0.1, message) for _ in range(size)]
+        self.waiting_pod = f"{NAMESPACE}/{pods[0].ref.name}"
+        if lasts:
+            self.changes += [*replicas.changes, *(change for pod in pods for change in pod.changes)]
+        else:
+            self._end(replicas, pods, at)
+
+    def _workload(self, detector: str, cause: str, at: float, size: int, **spec: Any) -> Controller:
+        hour = int(at - START) // HOUR
+        self._dice.tag = tag_of(hour)
+        app = new_app(self._dice, NAMESPACE, f"app-{self._dice.suffix(8)}", **spec)
+        self.planted.append(Planted(detector, cause, app.name, hour))
+        owner = deployment(self._dice, app, at - 0.2).step(at - 0.2, size)
+        self.changes += owner.changes
+        return owner.replica_set(at - 0.1).step(at - 0.1, size)
+
+    def _placed(self, replicas: Controller, at: float, nodes: list[Node]) -> list[Pod]:
+        return [replicas.pod(at).placed(at + 0.1 + 0.02 * place, node.name) for place, node in enumerate(nodes)]
+
+    def _end(self, replicas: Controller, pods: Iterable[Pod], at: float) -> None:
+        """Someone scales it to zero."""
+        self.changes += replicas.step(at + _LENGTH, 0).changes
+        self.changes += _deleted(pods, at + _LENGTH + 1)
+
+
+def _deleted(pods: Iterable[Pod], at: float) -> Iterator[Change]:
+    for pod in pods:
+        yield from pod.deleted(at).changes
