@@ -62,26 +62,30 @@ class Stream:
         self._is_events = scope.kind.name == "Event"
         self._beaten_at = now()
         self._refused_at: datetime | None = None
+        self._in_doubt = position is not None  # whether the server is still the one that the position came from
 
     async def run(self) -> None:
-        pause, in_doubt = _FIRST_PAUSE, self.position is not None
+        pause = _FIRST_PAUSE
         while True:
             try:
-                await self._step(in_doubt)
-                pause, in_doubt = _FIRST_PAUSE, False
+                await self._step()
+                pause, self._in_doubt = _FIRST_PAUSE, False
             except ClusterReplaced:
                 raise
             except KubewakeError as error:
+                self._in_doubt = True
                 self._report(self.scope, str(error))
                 await asyncio.sleep(pause * random.uniform(0.5, 1))
-                pause, in_doubt = min(pause * 2, _LONGEST_PAUSE), True
+                pause = min(pause * 2, _LONGEST_PAUSE)
 
     async def catch_up(self) -> None:
         """After `run` was cancelled: one brief watch, so that the last heartbeat reaches the present."""
-        if self.position and not self.position.broken_by:
+        if self.position is None or self._in_doubt:
+            return
+        if not self.position.broken_by:
             await self._watch(self.position, 1)
-        elif self.position and self.position.broken_by == "not_installed":
-            await self._step(in_doubt=False, rest=False)
+        elif self.position.broken_by == "not_installed":
+            await self._not_installed()  # as it was less than a heartbeat ago
 
     async def list_again(self) -> None:
         """Lists beside the running watch, which is not disturbed and so misses nothing."""
@@ -90,14 +94,14 @@ class Stream:
         listed = await send_list(self.scope, self._outbox, epoch=self.position.epoch)
         self.position = replace(self.position, listed_at=listed.at)
 
-    async def _step(self, in_doubt: bool, rest: bool = True) -> None:
+    async def _step(self) -> None:
         position = self.position
         try:
-            if in_doubt or (position and position.broken_by == "expired"):
+            if self._in_doubt or (position and position.broken_by == "expired"):
                 await self.scope.cluster.check_identity()
             if position is None or position.broken_by:
                 await self._list(position)
-            elif in_doubt:
+            elif self._in_doubt:
                 await self._check_version(position)
             else:
                 await self._watch(position, self._watch_seconds())
@@ -112,7 +116,7 @@ class Stream:
             else:
                 raise
             self._report(self.scope, None)
-            await asyncio.sleep(self._heartbeat.total_seconds() if rest else 0)
+            await asyncio.sleep(self._heartbeat.total_seconds())
 
     def _watch_seconds(self) -> int:
         longest = int(self._heartbeat.total_seconds())
@@ -155,7 +159,7 @@ class Stream:
                 quiet_at = None if frames else now()
                 if frames:
                     await self._send(frames, deadline)
-                elif self._is_events:
+                elif self._is_events and now() - opened > self._heartbeat / 2:  # a 410 would have come by then
                     self._cover(now() - _QUIET)
                 if now() - self._beaten_at > self._heartbeat + (timedelta() if self._is_events else _BOOKMARK_LEAD):
                     await self._beat()
@@ -173,7 +177,7 @@ class Stream:
         for frame in frames:
             version, deleted = frame.object.metadata.resource_version or version, frame.type == "DELETED"
             if frame.type == "BOOKMARK":
-                proven = max(proven, min(at, deadline - _BOOKMARK_LEAD) if not self._is_events else proven)
+                proven = max(proven, min(at, deadline - _BOOKMARK_LEAD))
             elif frame.type == UNREADABLE:
                 records.append(unreadable_gap(self.scope, frame.object, at))
             elif not (deleted and self._is_events):  # an Event's delete is only the end of its time to live

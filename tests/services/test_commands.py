@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import kubewake as kubewake_api
 from tests.harness import free_port, kubewake, wait_for
 from tests.services.helpers import Probes, column, gaps, rows, wait_until_current
 from tests.watch.watching import idle_pod, reader_kubeconfig
@@ -52,6 +53,7 @@ def test_a_second_snapshot_infers_deletes_and_forbidden_kinds_are_named(control_
         control_plane.api.create(idle_pod(name), namespace)
     snapshot = ("snapshot", "--lake", tmp_path, "-n", namespace, "--kubeconfig")
     assert "pods 2" in kubewake(*snapshot, control_plane.kubeconfig).stdout
+    assert kubewake_api.open(tmp_path).pods_at().height == 2
     control_plane.api.delete("Pod", "goes", namespace)
     assert "Node" in kubewake(*snapshot, reader_kubeconfig(control_plane, namespace, ["*"])).stderr
     assert rows(tmp_path, "select name, removal_inferred from pods order by name") == [

@@ -87,6 +87,21 @@ async def test_offsets_stay_put_while_files_cannot_be_written(brokers, tmp_path,
     assert await topics.committed(brokers) == 20
 
 
+async def test_moving_the_groups_offsets_back_reads_again(brokers, tmp_path):
+    await topics.create_topic(brokers)
+    async with consuming(brokers, tmp_path):
+        await stored(tmp_path, *await publish(brokers, pods("pod", 5)))
+    await topics.move_offset(brokers, 2)
+    for file in tmp_path.glob("pods/cluster=test/*/*"):
+        file.unlink()
+    async with consuming(brokers, tmp_path):
+        await stored(tmp_path, observation("pod-4"))
+    assert (column(tmp_path, "select name from pods order by name"), gaps(tmp_path)) == (
+        ["pod-2", "pod-3", "pod-4"],
+        [],
+    )
+
+
 async def test_a_consumer_joining_and_leaving_loses_nothing(brokers, tmp_path):
     async with topics.publishing(brokers) as publisher, consuming(brokers, tmp_path) as first:
         sent = await topics.send(publisher, pods("alone", 30))

@@ -67,6 +67,13 @@ async def committed(brokers):
     return sum(max(each.offset, 0) for each in offsets.values())
 
 
+async def move_offset(brokers, offset):
+    partition = TopicPartition(brokers.topic, 0)
+    async with AIOKafkaConsumer(**brokers.options(), group_id=brokers.topic, enable_auto_commit=False) as client:
+        client.assign([partition])
+        await client.commit({partition: offset})
+
+
 async def send_raw(brokers, *values):
     async with AIOKafkaProducer(**brokers.options()) as producer:
         for value in values:
