@@ -1,0 +1,105 @@
+{{/* Each of these takes a component with `root` and `resources` added. */}}
+
+{{- define "kubewake.args" -}}
+{{- $values := .root.Values }}
+{{- $args := concat .command (list "--listen=0.0.0.0:8080" (print "--log-level=" $values.logLevel)) }}
+{{- if .watches }}
+  {{- $args = concat $args (list (print "--cluster=" $values.cluster) (print "--heartbeat=" $values.heartbeat)) }}
+  {{- range $values.namespaces }}{{ $args = append $args (print "--namespace=" .) }}{{ end }}
+{{- end }}
+{{- if .stores }}
+  {{- with $values.lake.retain }}{{ $args = append $args (print "--retain=" .) }}{{ end }}
+  {{- with include "kubewake.retainSize" .root }}{{ $args = append $args (print "--retain-size=" .) }}{{ end }}
+{{- end }}
+{{- if .kafka }}
+  {{- $kafka := $values.kafka }}
+  {{- $args = append $args (print "--kafka=" (required "the kafka shape needs kafka.brokers" $kafka.brokers)) }}
+  {{- $args = append $args (print "--topic=" $kafka.topic) }}
+  {{- $args = append $args (ternary "--state=/tmp/state" (print "--group=" $kafka.group) (not .stores)) }}
+  {{- if .stores }}{{ $args = append $args (print "--cluster=" $values.cluster) }}{{ end }}
+  {{- if $kafka.tls.enabled }}{{ $args = append $args "--kafka-tls" }}{{ end }}
+  {{- if $kafka.tls.caSecret }}{{ $args = append $args "--kafka-ca=/secrets/kafka-ca/ca.crt" }}{{ end }}
+  {{- if $kafka.tls.clientSecret }}
+    {{- $args = concat $args (list "--kafka-cert=/secrets/kafka-client/tls.crt" "--kafka-key=/secrets/kafka-client/tls.key") }}
+  {{- end }}
+  {{- with $kafka.sasl.mechanism }}
+    {{- $_ := required "kafka.sasl.mechanism needs kafka.sasl.passwordSecret" $kafka.sasl.passwordSecret }}
+    {{- $username := required "kafka.sasl.mechanism needs kafka.sasl.username" $kafka.sasl.username }}
+    {{- $args = concat $args (list (print "--kafka-sasl=" .) (print "--kafka-username=" $username)) }}
+    {{- $args = append $args "--kafka-password-file=/secrets/kafka-sasl/password" }}
+  {{- end }}
+{{- end }}
+{{- if .detects }}
+  {{- $alerts := $values.alerts }}
+  {{- $args = append $args (print "--interval=" $values.interval) }}
+  {{- $args = concat $args (list (print "--alert-on=" $alerts.minSeverity) (print "--resolve-after=" $alerts.resolveAfter)) }}
+  {{- range $alerts.alertmanagers }}{{ $args = append $args (print "--alertmanager=" .) }}{{ end }}
+  {{- range $sink := list "alertmanager" "slack" "webhook" }}
+    {{- if get $alerts (print $sink "Secret") }}{{ $args = append $args (printf "--%s=/secrets/%s/url" $sink $sink) }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- toYaml $args }}
+{{- end }}
+
+{{/* What a `kubectl exec ... kubewake detect` needs too is here, not in the arguments. */}}
+{{- define "kubewake.env" -}}
+{{- $values := .root.Values }}
+- {name: TMPDIR, value: /tmp}
+- {name: HOME, value: /tmp}
+{{- if or .stores .detects }}
+- {name: KUBEWAKE_LAKE, value: {{ $values.lake.s3.url | default "/data/lake" | quote }}}
+{{- if $values.queryMemory }}
+- {name: KUBEWAKE_QUERY_MEMORY, value: {{ include "kubewake.mebibytes" $values.queryMemory }}MiB}
+{{- else }}
+{{- with dig "limits" "memory" "" .resources }}
+{{- /* Detection and upkeep may each run a query at once, beside Python's own memory. */}}
+- {name: KUBEWAKE_QUERY_MEMORY, value: {{ div (include "kubewake.mebibytes" .) 3 }}MiB}
+{{- end }}
+{{- end }}
+{{- with $values.lake.s3.endpoint }}
+- {name: AWS_ENDPOINT_URL, value: {{ quote . }}}
+{{- end }}
+{{- with $values.lake.s3.region }}
+- {name: AWS_DEFAULT_REGION, value: {{ quote . }}}
+{{- end }}
+{{- with $secret := $values.lake.s3.secret }}
+{{- range list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" }}
+- name: {{ . }}
+  valueFrom:
+    secretKeyRef: {name: {{ quote $secret }}, key: {{ . }}}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if and .detects $values.config }}
+- {name: KUBEWAKE_CONFIG, value: /config/kubewake.toml}
+{{- end }}
+{{- with $values.extraEnv }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* By mount path. A pod gets only the Secrets that its own jobs need. */}}
+{{- define "kubewake.volumes" -}}
+{{- $values := .root.Values }}
+{{- $name := include "kubewake.name" .root }}
+/tmp: {emptyDir: {sizeLimit: {{ quote $values.scratchSize }}}}
+{{- if and (or .stores .detects) (not $values.lake.s3.url) }}
+/data: {persistentVolumeClaim: {claimName: {{ $values.lake.volume.existingClaim | default $name | quote }}}}
+{{- end }}
+{{- if and .detects $values.config }}
+/config: {configMap: {name: {{ $name }}}}
+{{- end }}
+{{- $secrets := dict }}
+{{- if .kafka }}
+{{- $kafka := $values.kafka }}
+{{- $secrets = dict "kafka-ca" $kafka.tls.caSecret "kafka-client" $kafka.tls.clientSecret "kafka-sasl" $kafka.sasl.passwordSecret }}
+{{- else if .detects }}
+{{- $alerts := $values.alerts }}
+{{- $secrets = dict "alertmanager" $alerts.alertmanagerSecret "slack" $alerts.slackSecret "webhook" $alerts.webhookSecret }}
+{{- end }}
+{{- range $folder, $secret := $secrets }}
+{{- if $secret }}
+/secrets/{{ $folder }}: {secret: {secretName: {{ quote $secret }}}}
+{{- end }}
+{{- end }}
+{{- end }}

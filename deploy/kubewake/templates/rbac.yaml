@@ -1,0 +1,69 @@
+{{- define "kubewake.namespacedRules" -}}
+- {apiGroups: [""], resources: [events, pods, persistentvolumeclaims], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
+- {apiGroups: [tekton.dev], resources: [pipelineruns, taskruns], verbs: [list, watch]}
+{{- end }}
+
+{{- define "kubewake.subjects" -}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "kubewake.serviceAccount" . }}, namespace: {{ quote .Release.Namespace }}}
+{{- end }}
+
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "kubewake.serviceAccount" . }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "kubewake.labels" . | nindent 4 }}
+  annotations: {{ toJson .Values.serviceAccount.annotations }}
+{{- end }}
+
+{{- if and .Values.rbac.create (or (eq .Values.shape "single") .Values.watcher.replicas) }}
+{{- /* Releases of one name in two namespaces must not share these. */}}
+{{- $name := printf "%s-%s" (include "kubewake.name" .) .Release.Namespace }}
+{{- if or .Values.rbac.clusterScopedKinds (not .Values.namespaces) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "kubewake.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [nodes, namespaces, persistentvolumes], verbs: [list, watch]}
+  # Its uid tells this cluster from another of the same name.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+  {{- if not .Values.namespaces }}
+  {{- include "kubewake.namespacedRules" . | nindent 2 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "kubewake.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+{{ include "kubewake.subjects" . }}
+{{- end }}
+{{- range .Values.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote . }}
+  labels: {{- include "kubewake.labels" $ | nindent 4 }}
+rules:
+  {{- include "kubewake.namespacedRules" $ | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote . }}
+  labels: {{- include "kubewake.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+{{ include "kubewake.subjects" $ }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,115 @@
+image:
+  # Required. No image is published: build the Dockerfile and push it to a registry of yours.
+  repository: ""
+  tag: ""  # default: the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # names of Secrets
+
+# single: one pod that records, detects and alerts. kafka: a watcher, consumers and a detector.
+shape: single
+
+# The name that this cluster is stored under. Clusters that share a lake or a topic each need their own.
+cluster: default
+
+# Watch these namespaces only, with a Role in each. Default: all.
+namespaces: []
+
+rbac:
+  create: true
+  # With `namespaces`, also read nodes, volumes and namespaces. Without them, many causes stay unknown.
+  clusterScopedKinds: true
+serviceAccount:
+  create: true
+  name: ""  # default: the release's
+  annotations: {}  # for a cloud's workload identity
+
+lake:
+  retain: 14d  # "" keeps every day
+  retainSize: ""  # default: 80% of the volume; no limit on S3 or an existingClaim
+  volume:
+    size: 20Gi
+    storageClass: ""
+    # With ReadWriteOnce, the kafka shape keeps its consumers and its detector on one node.
+    accessMode: ReadWriteOnce
+    existingClaim: ""
+  s3:
+    url: ""  # s3://bucket/prefix, in place of the volume
+    endpoint: ""
+    region: ""
+    secret: ""  # with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY
+
+kafka:
+  brokers: ""  # host:port,host:port
+  topic: kubewake
+  group: kubewake
+  tls:
+    enabled: false
+    caSecret: ""  # with the key ca.crt
+    clientSecret: ""  # with the keys tls.crt and tls.key
+  sasl:
+    mechanism: ""  # PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512
+    username: ""
+    passwordSecret: ""  # with the key password
+
+alerts:
+  alertmanagers: []  # the URL of each replica
+  # A URL that is a secret comes from a Secret with the key `url`.
+  alertmanagerSecret: ""
+  slackSecret: ""
+  webhookSecret: ""
+  minSeverity: warning
+  resolveAfter: 5m
+
+# Thresholds and mutes, in TOML.
+config: ""
+# Detectors of your own, by file name. List them in `config` to turn them on.
+detectorFiles: {}
+interval: 30s
+heartbeat: 10s
+logLevel: info
+
+# The pod of the single shape.
+single:
+  resources:
+    requests: {cpu: 250m, memory: 1Gi}
+    limits: {memory: 3Gi}
+
+# The pods of the kafka shape. In a fleet, most clusters run the watcher alone.
+watcher:
+  replicas: 1
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+consumer:
+  replicas: 1
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+    limits: {memory: 2Gi}
+detector:
+  replicas: 1  # 0 or 1: a second would send every alert again
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+    limits: {memory: 2Gi}
+
+# What a query may hold in memory before it spills to scratch space. Default: a third of the pod's limit.
+queryMemory: ""
+scratchSize: 10Gi
+
+# These two need the Prometheus Operator.
+monitoring:
+  podMonitor: false
+  rules: false
+  labels: {}  # those that your Prometheus selects them by
+
+podSecurityContext:
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
