@@ -1,6 +1,7 @@
 """Creates against terminations, above the pile of pods that ended and were not removed."""
 
 from itertools import pairwise
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -56,8 +57,7 @@ def churn(trace: Trace) -> Chart:
     nodes = pods["node"].drop_nulls().unique()
     background = (spell_rows(trace, nodes[0]) if len(nodes) == 1 else []) + gap_rows(trace.gaps, since, until)
     behind = [shading(background, x, BACKGROUNDS)] if background else []
-    whole = {"tickMinStep": 1, "tickCount": 4, "format": ",d", "minExtent": 28}
-    rate = alt.Y("pods:Q", title=f"Pods per {span(bounds[1] - bounds[0])}").axis(labelExpr="abs(datum.value)", **whole)
+    rate = _counting(f"Pods per {span(bounds[1] - bounds[0])}", flows)
     bars = rows(flows).mark_rect(aria=False, x2Offset=-1, minBandSize=1)
     panels = [
         alt.LayerChart(
@@ -71,8 +71,14 @@ def churn(trace: Trace) -> Chart:
     ]
     if levels:
         area = rows(levels).mark_area(interpolate="step-after", opacity=0.85, aria=False)
-        pile = area.encode(x=x, y=alt.Y("pods:Q", title="The pile").axis(**whole), color=colour)
+        pile = area.encode(x=x, y=_counting("Pods in the pile", levels), color=colour)
         panels.append(alt.LayerChart(layer=[*behind, pile], width=WIDTH, height=90))
     return finish(
         alt.vconcat(*panels, spacing=12), "Pods created and ended", f"{trace.request.target}, {period(since, until)}"
     )
+
+
+def _counting(title: str, points: list[dict[str, Any]]) -> alt.Y:
+    """An axis with whole numbers only, which counts upwards on both sides of zero."""
+    ticks = min(4, max((abs(point["pods"]) for point in points), default=1))
+    return alt.Y("pods:Q", title=title).axis(tickCount=ticks, labelExpr="format(abs(datum.value), ',d')", minExtent=28)

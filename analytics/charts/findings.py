@@ -42,7 +42,8 @@ def episodes(findings: Sequence[Finding], ends: Mapping[str, datetime], since: d
         {
             "since": min(max(finding.started_at, since), until),
             "until": min(max(finding.ended_at or ends[finding.cluster], since), until),
-            "label": f"{shortened(f'{finding.cluster}: {finding.title}' if len(ends) > 1 else finding.title)} · {finding.detector}",
+            "label": (f"{finding.cluster}: " if len(ends) > 1 else "")
+            + f"{shortened(finding.title)} · {finding.detector}",
             "state": finding.severity,
             "cause": finding.cause,
         }
@@ -58,7 +59,7 @@ def episodes(findings: Sequence[Finding], ends: Mapping[str, datetime], since: d
         base.mark_tick(thickness=2, size=9, opacity=1, aria=False),  # so that a short one shows
     ]
     of = f" (the worst {len(shown)} of {len(findings):,})" if len(findings) > len(shown) else ""
-    chart = alt.LayerChart(layer=layers, width=WIDTH - 160, height=alt.Step(16))
+    chart = alt.LayerChart(layer=layers, width=WIDTH - 140, height=alt.Step(16))
     return finish(chart, f"When each incident happened{of}", period(since, until))
 
 
@@ -96,7 +97,7 @@ def refusals(finding: Finding) -> Chart:
 def _bars(bars: list[dict[str, Any]], unit: str | None, palette: Mapping[str, str]) -> alt.LayerChart:
     longest = sorted(bars, key=lambda bar: (-bar["amount"], bar["label"]))[:_MOST_BARS]
     base = rows(longest).encode(
-        x=alt.X("amount:Q", axis=alt.Axis(title=unit, tickCount=5) if unit else None),
+        x=alt.X("amount:Q", axis=alt.Axis(title=unit, tickCount=5, grid=False) if unit else None),
         y=alt.Y("label:N", title=None, sort=None).axis(ticks=False, labelPadding=8, labelLimit=400),
     )
     colour = colours(palette, (bar["state"] for bar in longest)) if palette else alt.value(GREY)

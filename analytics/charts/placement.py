@@ -42,7 +42,7 @@ def placement(trace: Trace) -> Chart:
     heights = {node: peaks(stays.filter(node=node), bounds) for node in shown}
     tallest = max((max(each) for each in heights.values()), default=0) or 1
     labels = {
-        node: f"{shortened(node)}  ({f'up to {max(heights[node]):,}' if any(heights[node]) else 'none'})"
+        node: f"{shortened(node)} ({f'up to {max(heights[node]):,}' if any(heights[node]) else 'none'})"
         for node in shown
     }
     blocks: list[dict[str, Any]] = []

@@ -11,7 +11,7 @@ from kubewake.model.text import printable
 
 Chart = alt.LayerChart | alt.VConcatChart
 
-WIDTH = 640
+WIDTH = 740
 BLUE, GREEN, AMBER, RED, PURPLE, GREY = "#3b82d6", "#3a9e78", "#e0a020", "#dc4c4c", "#9468d0", "#8a919c"
 GAP = "No data"
 SHADE = 0.2  # the opacity of a background
@@ -27,7 +27,7 @@ def rows(values: Iterable[Mapping[str, Any]]) -> alt.Chart:
             return round(value.timestamp() * 1000)
         return printable(value) if isinstance(value, str) else value
 
-    return alt.Chart(alt.Data(values=[{key: plain(value) for key, value in row.items()} for row in values]))
+    return alt.Chart(alt.InlineData(values=[{key: plain(value) for key, value in row.items()} for row in values]))
 
 
 def time_axis(since: datetime, until: datetime) -> alt.X:

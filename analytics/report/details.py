@@ -114,4 +114,6 @@ def _text(value: Any) -> str:
         return ", ".join(f"{key}: {_text(each)}" for key, each in value.items())
     if isinstance(value, list | tuple):
         return listing(map(_text, value), _MOST_ITEMS)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return value if isinstance(value, str) else json.dumps(value, default=str)

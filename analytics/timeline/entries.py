@@ -23,28 +23,44 @@ SCHEMA = pl.Schema(
         "occurrences": pl.Int64(),
         "revision": pl.String(),
         "pattern": pl.String(),  # details fold together if this is equal; null stands for names, which are listed
+        "sequence": pl.Int64(),  # the order of one object's versions
         "rank": pl.Int64(),  # most timestamps have whole seconds, so within one the order comes from what causes what
     }
 )
 _COVERAGE, _NODE, _OWNER, _POD, _EVENT, _POD_END = 0, 1, 2, 10, 20, 30
 _RECOVERIES = {DOWN: "Ready again", CORDONED: "Uncordoned", TAINTED: "Taint removed", PRESSURE: "Pressure ended"}
+_BOILERPLATE = (
+    r"^\(combined from similar events\): | no new claims to deallocate,"
+    r"| preemption: [0-9/]+ nodes are available: [0-9]+ Preemption is not helpful for scheduling\.+$"
+)
 _VARYING = r"^\(combined from similar events\): |-[a-z0-9]{5}\b|[0-9a-f]{8}-[0-9a-f-]{27}|[0-9]+"
 
 
 def entries(trace: Trace) -> pl.DataFrame:
     detail, is_pod = pl.col("detail"), pl.col("kind") == "Pod"
     pattern = detail.str.replace_all(_VARYING, "")
+    brief = detail.str.replace_all(_BOILERPLATE, "")
+    is_refusal = pl.col("what").is_in(["FailedScheduling", "Unschedulable"])
     events = trace.events.with_columns(
         source=pl.lit("event"),
-        detail=detail.str.strip_prefix("(combined from similar events): "),
-        # An Event that names its own pod says the same of each.
-        pattern=pl.when(is_pod & detail.str.contains(pl.col("name"), literal=True))
+        detail=brief,
+        # The scheduler shuffles its clauses, and an Event that names its own pod says the same of each.
+        pattern=pl.when(is_refusal)
+        .then(pl.lit(""))
+        .when(is_pod & detail.str.contains(pl.col("name"), literal=True))
         .then(detail.str.extract(r"^(\S+)"))
         .otherwise(pattern),
         rank=pl.when(is_pod).then(_EVENT).otherwise(_OWNER + 2),
     )
-    changes = trace.changes.with_columns(
-        pattern=pl.when(pl.col("what") == "Container exited").then(detail).otherwise(pattern),
+    # The pod's condition is told only where no Event says the same.
+    told_already = is_refusal & pl.col("name").is_in(events.filter(is_refusal)["name"].implode())
+    changes = trace.changes.filter(~told_already).with_columns(
+        detail=brief,
+        pattern=pl.when(is_refusal)
+        .then(pl.lit(""))
+        .when(pl.col("what") == "Container exited")
+        .then(detail)
+        .otherwise(pattern),
         rank=pl.when(is_pod).then(_EVENT - 1).when(pl.col("what") == "Created").then(_OWNER).otherwise(_POD_END + 9),
     )
     told = [*_edits(trace), *_node_changes(trace), *_coverage(trace)]

@@ -12,7 +12,7 @@ from kubewake.analytics.wording import count, listing, span
 
 COLUMNS = ["first_at", "last_at", "source", "object", "what", "detail", "occurrences", "warning"]
 
-_ALIKE = ["source", "kind", "what", "pattern", "warning", "revision"]
+_ALIKE = ["source", "kind", "what", "pattern", "revision"]
 _PAUSE = timedelta(seconds=30)
 _MOST_BREAKS = 4
 _NAMES_SHOWN = 3
@@ -22,29 +22,29 @@ def story(trace: Trace, *, fold: bool = True) -> pl.DataFrame:
     rows = entries(trace)
     label = pl.concat_str("kind", "name", separator="/").str.strip_chars("/")
     lines = _folded(rows, label) if fold and len(rows) else rows.with_columns(object=label)
-    return lines.sort(pl.col("first_at").dt.truncate("1s"), "rank", "first_at", "object", "what", "detail").select(
-        COLUMNS
-    )
+    return lines.sort(
+        pl.col("first_at").dt.truncate("1s"), "rank", "first_at", "sequence", "object", "what", "detail"
+    ).select(COLUMNS)
 
 
 def _folded(rows: pl.DataFrame, label: pl.Expr) -> pl.DataFrame:
     pause = pl.col("pause")
     beats = pause.filter(pause > timedelta(seconds=1))
-    # One or two pauses each start a new line. More are a rhythm, such as a back-off, which only a far longer one breaks.
+    # One or two pauses each start a new line. More are a rhythm, such as a back-off, which only a long one breaks.
     stands_out = (pause > 4 * beats.median()) & (pause.rank("ordinal", descending=True) <= _MOST_BREAKS)
     breaks = (pause > _PAUSE) & ((beats.len() <= 2) | stands_out)
     runs = (
-        rows.sort("first_at", "name", "detail")
+        rows.sort("first_at", "sequence", "name", "detail")
         .with_columns(pause=pl.col("first_at") - pl.col("last_at").cum_max().shift().over(_ALIKE))
         .with_columns(run=breaks.fill_null(False).cum_sum().over(_ALIKE), object=label)
         .group_by(*_ALIKE, "run")
         .agg(
-            pl.col("first_at", "rank").min(),
+            pl.col("first_at", "rank", "sequence").min(),
             pl.col("last_at").max(),
             pl.col("occurrences").sum(),
-            pl.col("object", "detail").last(),
+            pl.col("object", "detail", "warning").last(),
             objects=pl.col("name").n_unique(),
-            details=pl.col("detail").unique(maintain_order=True).head(_NAMES_SHOWN + 1),
+            details=pl.col("detail").unique().sort().head(_NAMES_SHOWN + 1),
             distinct=pl.col("detail").n_unique(),
             names=pl.col("name").unique().sort().head(_NAMES_SHOWN + 1),
         )
@@ -53,6 +53,8 @@ def _folded(rows: pl.DataFrame, label: pl.Expr) -> pl.DataFrame:
     for line in lines:
         if line["pattern"] is None:
             line["detail"] = _some_of(line["details"], line["distinct"])
+        elif line["distinct"] > 1:
+            line["detail"] = f"last: {line['detail']}"
         if line["objects"] > 1:
             noun = line["kind"].lower() if line["kind"] in ("Pod", "Node") else line["kind"]
             line["object"] = count(line["objects"], noun)

@@ -100,8 +100,15 @@ def latest_trace(store: Store, extent: Extent, request: Request) -> Trace | None
         until = min(request.until, midnight(shard.last_day) + timedelta(days=1, microseconds=-1))
         [trace] = read_traces(store, extent, [replace(request, since=DAWN if is_first else shard.since, until=until)])
         if trace:
-            return replace(trace, unread_past=not is_first)
+            return replace(trace, unread_past=not is_first and not _is_born_in(trace))
     return None
+
+
+def _is_born_in(trace: Trace) -> bool:
+    _, kind, name = trace.request.target
+    if kind == "Pod":
+        return bool((trace.pods["created_at"] >= trace.since).all())
+    return len(trace.changes.filter(kind=kind, name=name, what="Created")) > 0
 
 
 def _with_kind(window: Window, request: Request) -> Request:
@@ -123,7 +130,7 @@ def _read(window: Window, request: Request) -> _Piece:
         since=since,
         until=until,
         skip_routine=has_pods and len(pods) > 0 and not request.routine,
-        by_name=not has_pods,
+        by_name=not (has_pods and window.extent.has("ReplicaSet")),
     )
     nodes = [*request.nodes, *([target.name] if target.kind == "Node" else [])]
     if request.find_eligible and len(pods):
@@ -166,7 +173,7 @@ def _join(extent: Extent, request: Request, pieces: list[_Piece]) -> Trace:
         request=request,
         since=min(since, request.until),
         pods=pods.unique("uid", keep="last").sort("created_at", "name"),
-        changes=pl.concat(piece.changes for piece in pieces).unique(),
+        changes=pl.concat(piece.changes for piece in pieces).unique(pl.exclude("sequence"), keep="first"),
         events=pl.concat(piece.events for piece in pieces).unique("uid", keep="last"),
         edits=sorted({edit for piece in pieces for edit in piece.edits}),
         nodes=sorted({node for piece in pieces for node in piece.nodes}),

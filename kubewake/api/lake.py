@@ -84,13 +84,15 @@ class Lake:
     def query(
         self, name: str, /, *, since: When | None = None, until: When | None = None, **params: Any
     ) -> pl.DataFrame:
-        """Runs a ready-made query: at its `time`, or from `since` to `until`, which by default are the last 24 hours."""
+        """Runs a ready-made query: at its `time`, or from `since` to `until`, by default the last 24 hours."""
         query = find_query(name)
         values = query.bind(params)
         end = self._time(values.get("time") or until or timedelta(0))
         assert end is not None
         # A question about one moment needs the day's checkpoint, and perhaps some minutes before it.
         start = self._time(since) or end - (timedelta(minutes=values.get("minutes", 0)) if "time" in values else _DAY)
+        if start > end:
+            raise InputError(f"since ({rfc3339(start)}) is after until ({rfc3339(end)})")
         times = {"since": start, "until": end, "time": end}
         values |= {key: time for key, time in times.items() if f"${key}" in query.text}
         return self.sql(query.text, values, since=start, until=end)

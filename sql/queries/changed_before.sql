@@ -55,7 +55,7 @@ changes as (
     where earlier is distinct from state
 )
 
-select cluster, moment as changed_at, object, change
+select distinct cluster, moment as changed_at, object, change
 from changes
 where moment between $time - to_minutes($minutes) and $time
 order by moment desc, object asc, change asc;

@@ -1,4 +1,5 @@
 -- How long did each namespace's pods queue for a node?
+-- The times are those of pods that got one.
 with waits as (
     select
         cluster,

@@ -18,6 +18,7 @@ pod_changes as (
         'Pod' as kind,
         name,
         revision,
+        version_order,
         unnest([
             if(
                 active and (was_ready <> ready) and ever_ready,
@@ -64,7 +65,9 @@ owner_changes as (
     select
         kind,
         name,
-        null as revision,
+        -- Each ReplicaSet is a rollout, and gets a line of its own.
+        if(kind = 'ReplicaSet' and $kind = 'Deployment', name, null) as revision,
+        version_order,
         unnest([
             { moment: created_at, what: 'Created', detail: '', warning: false },
             { moment: finished_at, what: 'Finished', detail: '', warning: false },
@@ -80,9 +83,9 @@ owner_changes as (
             if(
                 is_subject and ready_replicas <> earlier_ready,
                 {
-                    moment: changed_at, what: if(ready_replicas < earlier_ready, 'Fewer ready', 'More ready'),
-                    detail: concat(ready_replicas, ' of ', desired_replicas, ' replicas'),
-                    warning: ready_replicas < least(earlier_ready, desired_replicas)
+                    moment: changed_at, what: 'Replicas ready',
+                    detail: concat(ready_replicas, ' of ', desired_replicas),
+                    warning: ready_replicas = 0 and desired_replicas > 0
                 },
                 null
             ),
@@ -102,7 +105,7 @@ owner_changes as (
 
 changes as (
     select * from pod_changes
-    union
+    union all
     select * from owner_changes
 )
 
@@ -113,6 +116,8 @@ select
     change['moment'] as first_at,
     change['what'] as what,
     change['detail'] as detail,
-    change['warning'] as warning
+    change['warning'] as warning,
+    min(version_order) as sequence
 from changes
-where change['moment'] between $since and $until;
+where change['moment'] between $since and $until
+group by kind, name, revision, change;

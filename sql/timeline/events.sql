@@ -8,7 +8,8 @@ with cast_members as (
 ),
 
 in_reach as not materialized (
-    select namespace, uid, version_order, object_kind, object_name, type, reason, message, first_at, last_at, occurrences
+    select
+        namespace, uid, version_order, object_kind, object_name, type, reason, message, first_at, last_at, occurrences
     from _raw_events
     where
         ($namespace is null or namespace = $namespace)
@@ -53,6 +54,7 @@ select
     coalesce(max(type) = 'Warning', false) as warning,
     min(first_at) as first_at,
     max(last_at) as last_at,
-    max(occurrences) as occurrences
+    max(occurrences) as occurrences,
+    max(version_order) as sequence
 from relevant
 group by uid, object_kind, object_name, reason;

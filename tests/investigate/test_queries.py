@@ -1,0 +1,92 @@
+"""The answers are those of the staging that the bundled recording shows."""
+
+import pytest
+
+from kubewake import KubewakeError
+from kubewake.api.queries import queries
+
+# For each query: its parameters, some of its columns, and the rows that it must begin with.
+ANSWERS = {
+    "changed_before": (
+        {"time": "2026-12-25T09:14:30Z", "minutes": 1},
+        ["object", "change"],
+        [
+            ("Node/edge-3", "ready, taints maintenance"),
+            ("telemetry/ReplicaSet/collector-55d5d65b88", "created, wants 1"),
+        ],
+    ),
+    "disruptions": (
+        {},
+        ["namespace", "how", "pods"],
+        [("media", "OutOfcpu", 169), ("gitlab", "DeletionByTaintManager", 162)],
+    ),
+    "node_load": (
+        {"time": "2026-12-25T09:10:00Z"},
+        ["node", "cpu_request_millis", "cpu_allocatable"],
+        [("build-2", 7550, "8")],
+    ),
+    "node_outages": (
+        {},
+        ["node", "ended_at", "down_seconds"],
+        [("edge-1", None, 421), ("edge-2", None, 421), ("edge-3", None, 130)],
+    ),
+    "noisiest_workloads": (
+        {},
+        ["namespace", "created"],
+        [("media", 169), ("gitlab", 164), ("telemetry", 123), ("shop", 120)],
+    ),
+    "oom_kills": ({}, ["workload", "kills"], [("Deployment/exporter", 6)]),
+    "pipeline_waits": ({"namespace": "functions"}, ["task", "still_waiting", "max_seconds"], [("scaffold", 1, 468)]),
+    "queue_times": (
+        {},
+        ["namespace", "scheduled", "max_seconds"],
+        [("training", 4, 445), ("warehouse", 3, 445), ("simulation", 2, 125)],
+    ),
+    "ran_on_node": (
+        {"node": "build-2"},
+        ["pod", "cpu_request_millis"],
+        [("resident", 7500), ("affinity-assistant-4b51670530-0", 50)],
+    ),
+    "refused_creates": (
+        {},
+        ["namespace"],
+        [("tasks",), ("team-a",), ("team-b",), ("team-c",), ("team-d",), ("team-e",)],
+    ),
+    "restarts_by_image": (
+        {},
+        ["image", "restarts_in_all", "usual_exit_code"],
+        [("registry.example/exporter:1.4.2", 5, 137), ("registry.example/mailer:1.4.2", 5, 1)],
+    ),
+    "scheduler_refusals": ({"namespace": "database"}, ["cause", "pods"], [("volume_unbound", 1)]),
+    "single_node_workloads": ({}, ["workload", "only_node", "replicas"], [("Deployment/frontend", "web-4", 12)]),
+    "slowest_to_schedule": ({"namespace": "simulation"}, ["waited_seconds", "node"], [(125, "compute-1")]),
+    "stuck_terminating": ({"minutes": 0}, ["node", "pods"], [("edge-1", 162), ("edge-3", 123), ("edge-2", 1)]),
+    "warnings": ({"rows": "2"}, ["reason", "objects"], [("OutOfcpu", 169), ("SysctlForbidden", 97)]),
+}
+
+
+@pytest.mark.parametrize("name", queries())
+def test_each_ready_made_query_gives_the_staged_answer(demo, name):
+    parameters, columns, expected = ANSWERS[name]
+    assert demo.query(name, **parameters).select(columns).rows()[: len(expected)] == expected
+
+
+def test_a_query_about_the_past_ignores_what_came_later(demo):
+    [row] = demo.query("slowest_to_schedule", namespace="simulation", until="2026-12-25T09:10:28Z", rows=1).to_dicts()
+    assert (row["waited_seconds"], row["node"]) == (60, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "complaint"),
+    [
+        ("oom_kill", {}, "did you mean oom_kills"),
+        ("ran_on_node", {}, "needs the parameter node"),
+        ("warnings", {"nmespace": "a"}, "no parameter nmespace; it has namespace, rows"),
+        ("warnings", {"rows": "many"}, "rows must be a whole number"),
+        ("warnings", {"since": "1m", "until": "2m"}, "is after until"),
+        ("node_load", {"time": "noon"}, "neither a duration"),
+    ],
+)
+def test_a_mistake_in_a_query_is_named(demo, name, parameters, complaint):
+    with pytest.raises(KubewakeError, match=complaint):
+        demo.query(name, **parameters)
