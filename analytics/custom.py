@@ -1,10 +1,11 @@
 """Detectors that users add: a SQL file or a Python function, which returns one row per incident."""
 
-import runpy
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import duckdb
@@ -15,6 +16,7 @@ from kubewake.analytics.detectors import DETECTORS
 from kubewake.analytics.episodes import Detector, Episode
 from kubewake.analytics.findings import Severity, Subject
 from kubewake.analytics.history.window import Window
+from kubewake.lake.store import StorageError
 from kubewake.model.errors import InputError
 from kubewake.model.times import parse_time
 
@@ -53,7 +55,7 @@ def _load(path: Path) -> Callable[[Window], Rows]:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"cannot read the detector {path}: {getattr(error, 'strerror', error)}") from None
-    return partial(_query, text) if path.suffix == ".sql" else partial(_call_file, path)
+    return partial(_query, text) if path.suffix == ".sql" else partial(_call_file, path, text)
 
 
 def _query(text: str, window: Window) -> Rows:
@@ -62,8 +64,13 @@ def _query(text: str, window: Window) -> Rows:
     return window.sql(text, **{name: value for name, value in bounds.items() if name in wanted})
 
 
-def _call_file(path: Path, window: Window) -> Rows:
-    find = runpy.run_path(str(path)).get("find")
+def _call_file(path: Path, text: str, window: Window) -> Rows:
+    """Runs the text and not the file, which a worker on another machine lacks."""
+    module = ModuleType(f"kubewake_detector_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # a dataclass looks its module up there
+    exec(compile(text, path, "exec"), vars(module))
+    find = getattr(module, "find", None)
     if not callable(find):
         raise InputError(f"{path} must define find(window)")
     rows: Rows = find(window)
@@ -75,6 +82,8 @@ def _find(name: str, function: Callable[[Window], Rows], window: Window, _thresh
         result = function(window)
         rows = result.to_dicts() if isinstance(result, pl.DataFrame) else list(result)
         parsed = msgspec.convert(rows, list[_Row])
+    except StorageError:
+        raise
     except Exception as error:  # the user's code, so not a bug of ours
         raise InputError(f"the detector {name} failed: {type(error).__name__}: {error}") from error
     for raw, row in zip(rows, parsed, strict=True):

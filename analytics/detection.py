@@ -19,6 +19,7 @@ from kubewake.analytics.findings import SEVERITIES, Finding
 from kubewake.analytics.history.window import Shard, open_window, shards
 from kubewake.analytics.settings import Settings
 from kubewake.analytics.stored import adopt_ids, stored_findings
+from kubewake.analytics.workers import check_executor, scan_on
 from kubewake.lake.extent import Extent
 from kubewake.lake.reading import retrying
 from kubewake.lake.store import Store, open_store
@@ -38,10 +39,12 @@ def detect(
 ) -> list[Finding]:
     """The findings that lasted past `since`, worst first."""
     detectors = DETECTORS | {each.name: each for each in map(as_detector, [*settings.detector_files, *custom])}
+    if executor:
+        check_executor(executor, detectors.values())
     work = [shard for extent in extents for shard in shards(store, extent, since, at)]
     scan = partial(scan_shard, list(detectors.values()), settings.thresholds)
     by_cluster = defaultdict(list)
-    for shard, seen in zip(work, executor.map(scan, work) if executor else map(scan, work), strict=True):
+    for shard, seen in zip(work, scan_on(executor, store, scan, work) if executor else map(scan, work), strict=True):
         by_cluster[shard.extent.cluster].append(seen)
 
     findings = []

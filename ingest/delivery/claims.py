@@ -5,6 +5,7 @@ import re
 import time
 
 from kubewake.lake.store import Store, write_bytes
+from kubewake.model.errors import InputError
 from kubewake.model.times import now
 
 _PLAIN_UID = re.compile(r"[A-Za-z0-9-]{8,64}")
@@ -24,6 +25,15 @@ def owns_name(store: Store, name: str, uid: str, *, rivals_seconds: float = 0) -
         time.sleep(rivals_seconds)
     claims = [(store.read(entry.key) or b"", entry.key) for entry in store.files(folder)]
     return not claims or min(claims)[1] == f"{folder}/{_file_name(uid)}"
+
+
+def claim_name(store: Store, name: str, uid: str | None) -> None:
+    """With no uid, nothing can be told."""
+    if uid and not owns_name(store, name, uid):
+        raise InputError(
+            f"this lake holds another cluster under the name {name}; give this one its own with --cluster "
+            f"or, if it replaces that one, delete {store.url(claims_folder(name))}"
+        )
 
 
 def newcomer_name(name: str, uid: str) -> str:

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from kubewake.ingest.delivery.claims import claim_name
 from kubewake.ingest.importers.cursor import Cursor, clean_chunks
 from kubewake.ingest.importers.dump import Dump
 from kubewake.ingest.importers.items import FOREIGN, Capture, Fault, Found, Item, Listed, Notice, Skipped
@@ -65,6 +66,10 @@ def import_paths(
             marks += reader.read_dump(sources(name, advance), Dump(spool, reader.captured_at))
         if not marks:
             raise InputError(_why_nothing(names, summary))
+        for name, uids in reader.cluster_uids.items():
+            if len(uids) > 1:
+                raise InputError(f"these files come from {len(uids)} clusters; import each with its own --cluster")
+            claim_name(store, name, *uids)
         summary.already_there = count_already_there(store, spool)
         spool.publish()
     batch = Batch()
@@ -100,6 +105,7 @@ class _Reader:
     namespace: str | None
     captured_at: datetime | None
     strict: bool
+    cluster_uids: dict[str, set[str]] = field(default_factory=dict)  # by name, where the data shows them
 
     def read_dump(self, files: Iterator[Source], dump: Dump) -> list[Mark]:
         useful = [(source.modified, source.name) for source in files if self._read_file(source, dump)]
@@ -172,12 +178,15 @@ class _Reader:
         meta = found.object.metadata
         if not meta.namespace and found.kind.namespaced and found.kind.name != "Event":
             meta.namespace = self.namespace or "default"
+        cluster, uid = self.cluster or found.cluster or DEFAULT_CLUSTER, meta.uid  # `add` makes up a missing uid
         try:
-            dump.add(found, self.cluster or found.cluster or DEFAULT_CLUSTER)
+            dump.add(found, cluster)
         except BadRecord as error:
             self._report(f"{source.name}:{found.line}: {error}")
         else:
             self.summary.read[found.kind.name] += 1
+            if uid and found.kind.name == "Namespace" and meta.name == "kube-system":
+                self.cluster_uids.setdefault(cluster, set()).add(uid)
 
     def _report_faults(self, source: Source, faults: list[Fault]) -> None:
         for fault in faults:

@@ -8,12 +8,12 @@ from typer import Option
 
 import kubewake
 
-_DEFAULT = Path("kubewake-demo")
+_DEFAULT = "kubewake-demo"
 
 
 def demo(
     # Not the shared option: $KUBEWAKE_LAKE names a real lake, which must not get staged incidents.
-    lake: Annotated[Path, Option("--lake", metavar="DIR", help="Where to put the demo's lake.")] = _DEFAULT,
+    lake: Annotated[str, Option("--lake", metavar="DIR", help="Where to put the demo's lake.")] = _DEFAULT,
 ) -> None:
     """Try kubewake on a bundled recording of real incidents. Needs no cluster.
 
@@ -32,7 +32,8 @@ def demo(
     screen = console()
     paragraph(screen, f"Those were {len(shown)} of the {len(findings)} findings. To see them all, and to dig in:")
     for command in ("detect", f"timeline {shown[0].title}", "sql"):
-        screen.print(f"  kubewake {command} --lake {shlex.quote(str(lake))}", style="cyan", soft_wrap=True)
+        screen.print(f"  kubewake {command} --lake {shlex.quote(lake)}", style="cyan", soft_wrap=True)
     screen.print()
-    report = opened.report(lake / "report.html", findings)
+    page = Path("kubewake-report.html") if "://" in lake else Path(lake, "report.html").expanduser()
+    report = opened.report(page, findings)
     paragraph(screen, f"The report has each one's chart, story and evidence. Open it in a browser: {report}")

@@ -1,5 +1,6 @@
 """`kubewake detect`."""
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from kubewake import Findings
     from kubewake.service.follow import Following
 
-_ONLY_ONCE = ("paths", "since", "until", "at", "fail_on", "namespace", "captured_at", "output")
+_ONLY_ONCE = ("paths", "since", "until", "at", "fail_on", "namespace", "captured_at", "output", "dask")
 _ONLY_TO_FOLLOW = ("alertmanager", "slack", "webhook", "alert_on", "resolve_after", "interval", "listen", "log_level")
 
 
@@ -48,6 +49,9 @@ def detect(
         list[Path] | None, Option(metavar="FILE", help="A detector of your own, as a .sql or .py file; repeatable.")
     ] = None,
     fail_on: Annotated[Severity | None, Option(help="Exit 1 if a finding is this severe or worse.")] = None,
+    dask: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Share the clusters and days among this Dask scheduler's workers.")
+    ] = None,
     namespace: FileNamespaceOption = None,
     captured_at: CapturedAtOption = None,
     output: FormatOption = Format.table,
@@ -67,6 +71,8 @@ def detect(
 
     Example: kubewake detect --since 2h --fail-on critical
     """
+    from kubewake.api.dask import dask_executor
+
     _refuse_misplaced(context, follow)
     if follow:
         following = alerting.parse_following(
@@ -85,8 +91,15 @@ def detect(
         raise InputError(
             "-n names the namespace of a file that does not show it; to hide namespaces, mute them in --config"
         )
-    with lake_or_files(lake, paths, cluster, namespace, captured_at) as opened:
-        findings = opened.detect(since=since, until=until, at=at, config=config, detectors=detector or ())
+    if dask is not None and paths:
+        raise InputError("--dask needs a lake that its workers can read; import the files into one first")
+    with (
+        lake_or_files(lake, paths, cluster, namespace, captured_at) as opened,
+        nullcontext() if dask is None else dask_executor(dask) as executor,
+    ):
+        findings = opened.detect(
+            since=since, until=until, at=at, config=config, detectors=detector or (), executor=executor
+        )
     if not findings.coverage:
         empty = f"{opened.path} holds no data {'for that time' if since or at else 'yet'}, so there is nothing to judge"
         raise ServiceError(empty) if fail_on else InputError(empty)

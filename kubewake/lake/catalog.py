@@ -9,6 +9,7 @@ import duckdb
 
 from kubewake import sql
 from kubewake.lake.layout import CATALOG, checkpoint_days, clusters
+from kubewake.lake.read_errors import store_errors_restored
 from kubewake.lake.store import StorageError, Store, spill_folder, staging, write_bytes
 from kubewake.model.tables import TABLES
 from kubewake.model.wordings import cause_macro
@@ -70,6 +71,7 @@ def add_comments(connection: duckdb.DuckDBPyConnection) -> None:
     connection.execute(";".join(statements))
 
 
+@store_errors_restored()
 def refresh_catalog(store: Store) -> None:
     """Replaces `kubewake.duckdb` if the lake has moved, has new checkpoints, or was last opened by another release.
 

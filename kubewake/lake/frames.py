@@ -6,11 +6,13 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from kubewake.lake.read_errors import store_errors_restored
 from kubewake.lake.reading import Connection
 
 Parameters = Mapping[str, Any] | Sequence[Any] | None
 
 
+@store_errors_restored()
 def query_frame(connection: Connection, query: str, parameters: Parameters = None) -> pl.DataFrame:
     relation = connection.sql(query, params=dict(parameters) if isinstance(parameters, Mapping) else parameters)
     if relation is None:  # a statement without a result

@@ -35,6 +35,8 @@ def _fault(store: Store, file: DataFile, verify: bool) -> str | None:
                 return f"it lacks the column {missing[0]}"
             for _ in parquet.iter_batches(2048) if verify else ():
                 pass
+        except FileNotFoundError:
+            return None  # the same, in an object store, where opening fetches nothing
         except (pa.ArrowException, OSError) as error:
             if isinstance(error, ConnectionError | TimeoutError):
                 raise

@@ -12,6 +12,7 @@ import duckdb
 from kubewake import sql
 from kubewake.lake.catalog import checkpoint_macro, new_connection, raw_view, view_statements
 from kubewake.lake.layout import DataFile, checkpoint_days, clusters, files_between, first_day_for
+from kubewake.lake.read_errors import store_errors_restored
 from kubewake.lake.store import StorageError, Store, spill_folder
 from kubewake.model.tables import STATE_TABLES, TABLES
 
@@ -41,7 +42,7 @@ def connect(
     statements.append(checkpoint_macro({cluster: checkpoint_days(store, cluster) for cluster in in_use}))
     statements.append(view_statements() if views else sql.read("views/00_macros"))
     limit = memory_limit or os.environ.get("KUBEWAKE_QUERY_MEMORY", "1500MB")
-    with spill_folder() as spill, new_connection(store, str(spill), limit) as connection:
+    with store_errors_restored(), spill_folder() as spill, new_connection(store, str(spill), limit) as connection:
         connection.execute("\n".join(statements))
         yield connection
 

@@ -1,87 +1,93 @@
 """A lake in an S3 bucket. An upload is whole or absent, so it needs no rename."""
 
+import re
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from kubewake.lake.store import Entry, StorageError, write_bytes
+from kubewake.lake.layout import RETIRED
+from kubewake.lake.store import Entry, StorageError, storage_errors, write_bytes
 from kubewake.model.errors import InputError
 
+# DuckDB would read a wildcard in the prefix as a glob, and stores disagree about `.` and `..`.
+_URL = re.compile(r"s3://([\w.-]{3,255})((?:/(?!\.\.?(?:/|$))[^/*?\[\]\\\x00-\x1f]+)*)")
 _LEASE = "upkeep/lease"
-_LEASE_SECONDS = 300
+_LEASE_SECONDS = 90  # a killed process holds up the others for this long, which is less than detection waits for them
 
 
 class S3Store:
     def __init__(self, url: str) -> None:
-        try:
-            import s3fs
-        except ImportError:
-            raise InputError(f"{url} needs the s3 extra: pip install '.[s3]' in kubewake's checkout") from None
         self.root = url.rstrip("/")
-        self._path = self.root.removeprefix("s3://")
-        if not self._path:
-            raise InputError("an S3 lake needs a bucket: s3://bucket/prefix")
-        # Other processes add files all the time, so a remembered listing would be wrong.
-        self.filesystem = s3fs.S3FileSystem(use_listings_cache=False, default_cache_type="none")
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
+        if not (parts := _URL.fullmatch(self.root)):
+            raise InputError(f"an S3 lake is s3://bucket/prefix, with no empty step and none of *?[], not {url!r}")
         try:
-            yield
-        except Exception as error:  # botocore's and aiohttp's share no narrower base
-            raise StorageError(f"cannot use the lake {self.root}: {error}") from error
+            from kubewake.lake.bucket import Bucket
+            from kubewake.lake.bucket_files import BucketFiles
+        except ModuleNotFoundError:
+            raise InputError(f"{url} needs the s3 extra: pip install '.[s3]' in kubewake's checkout") from None
+        self._prefix = f"{parts[2]}/".lstrip("/")
+        self._bucket = Bucket(parts[1], self.root)
+        self.filesystem = BucketFiles(self._bucket)
 
     def url(self, key: str) -> str:
         return f"{self.root}/{key}"
 
     def folders(self, prefix: str) -> list[str]:
-        with self._errors():
-            try:
-                entries = self.filesystem.ls(self.url(prefix), detail=True)
-            except FileNotFoundError:
-                return []
-        return sorted(entry["name"].rpartition("/")[2] for entry in entries if entry["type"] == "directory")
+        return sorted(self._bucket.folders(self._folder(prefix)))
 
     def files(self, prefix: str) -> list[Entry]:
-        with self._errors():
-            found = self.filesystem.find(self.url(prefix), detail=True)
-        return [
-            Entry(name.removeprefix(f"{self._path}/"), entry["size"], entry["LastModified"].timestamp())
-            for name, entry in sorted(found.items())
-        ]
+        found = self.filesystem.list_objects(self._folder(prefix))
+        return sorted(Entry(each.path.removeprefix(self._prefix), each.size, each.modified) for each in found)
+
+    def _folder(self, prefix: str) -> str:
+        return f"{self._prefix}{prefix}/" if prefix else self._prefix
 
     def read(self, key: str) -> bytes | None:
-        with self._errors():
-            try:
-                return bytes(self.filesystem.cat_file(self.url(key)))
-            except FileNotFoundError:
-                return None
+        try:
+            if key.startswith(f"{RETIRED}/"):  # read before every listing and never rewritten, so worth the cache
+                return self.filesystem.open(self.url(key)).read()
+            return self._bucket.get(self._prefix + key)
+        except FileNotFoundError:
+            return None
 
     def scratch(self) -> Path:
-        return Path(tempfile.gettempdir())
+        with storage_errors(self.root):
+            return Path(tempfile.gettempdir())
 
     def publish(self, staged: Path, key: str) -> None:
-        with self._errors():
-            self.filesystem.put_file(str(staged), self.url(key))
+        self._bucket.put(self._prefix + key, staged)
+        staged.unlink()
 
     def move(self, key: str, target: str) -> None:
-        with self._errors():
-            self.filesystem.cp_file(self.url(key), self.url(target))
+        self._bucket.copy(self._prefix + key, self._prefix + target)
         self.delete(key)
 
     def delete(self, key: str) -> None:
-        with self._errors():
-            self.filesystem.rm_file(self.url(key))
+        with suppress(FileNotFoundError):
+            self._bucket.delete(self._prefix + key)
 
     @contextmanager
     def upkeep_turn(self) -> Iterator[bool]:
-        if any(time.time() - lease.modified < _LEASE_SECONDS for lease in self.files("upkeep")):
+        # `abs`, so that a store whose clock is ahead cannot keep a dead process's lease alive.
+        if any(abs(time.time() - each.modified) < _LEASE_SECONDS for each in self.files("upkeep")):
             yield False
             return
         write_bytes(self, _LEASE, b"")
+        done = threading.Event()
+        renewer = threading.Thread(target=self._renew_lease, args=[done], daemon=True)
+        renewer.start()
         try:
             yield True
         finally:
-            self.delete(_LEASE)
+            done.set()
+            renewer.join()
+            with suppress(StorageError):  # it expires by itself
+                self.delete(_LEASE)
+
+    def _renew_lease(self, done: threading.Event) -> None:
+        while not done.wait(_LEASE_SECONDS / 3):
+            with suppress(StorageError):
+                write_bytes(self, _LEASE, b"")

@@ -64,14 +64,18 @@ def look_after(
     for cluster in clusters(store):
         with step(f"inferring deletes in {cluster}"):
             report.deletes_inferred += infer_deletes(store, cluster)
-        for planned in plan(files_between(store, cluster), now, everything=everything):
+        files = files_between(store, cluster)
+        merges = list(plan(files, now, everything=everything))
+        for planned in merges:
             with step(f"merging {planned.inputs[0].key.rpartition('/')[0]}"):
                 merge(store, planned)
                 report.files_merged += len(planned.inputs)
         with step(f"making checkpoints of {cluster}"):
-            report.checkpoints_made += refresh_checkpoints(store, cluster, files_between(store, cluster))
+            files = files_between(store, cluster) if merges else files  # an object store charges for each listing
+            report.checkpoints_made += refresh_checkpoints(store, cluster, files)
     with step("applying retention"):
-        report.files_expired += apply_retention(store, data_files(store), retention, now)
+        if retention != Retention():
+            report.files_expired += apply_retention(store, data_files(store), retention, now)
     if not grace:
         report.files_deleted += sweep(store, now, grace)
     with step("refreshing kubewake.duckdb"):

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from kubewake.ingest.delivery.claims import claim_name
 from kubewake.ingest.delivery.lake import LakeOutbox
 from kubewake.ingest.kube.positions import PositionFile
 from kubewake.ingest.kube.watcher import Watcher
@@ -10,7 +11,7 @@ from kubewake.lake.upkeep import Retention
 from kubewake.service.follow import Following, follow
 from kubewake.service.intake import run_intake
 from kubewake.service.process import Service
-from kubewake.service.target import Target, claim_name
+from kubewake.service.target import Target
 from kubewake.service.upkeep import keep_up
 
 
@@ -19,7 +20,7 @@ async def run(
 ) -> None:
     async with target.meet() as cluster:
         store = create_lake(lake)
-        claim_name(store, cluster)
+        claim_name(store, cluster.name, cluster.uid)
         outbox = LakeOutbox(store)
         watcher = Watcher(cluster, outbox, PositionFile(store, cluster), heartbeat)
         service.checks.update(api_server=watcher.problem, lake=lambda: outbox.problem)

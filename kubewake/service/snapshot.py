@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from dataclasses import dataclass, field
 
+from kubewake.ingest.delivery.claims import claim_name
 from kubewake.ingest.delivery.lake import LakeOutbox
 from kubewake.ingest.kube.listing import send_list
 from kubewake.ingest.kube.positions import PositionFile
@@ -14,7 +15,7 @@ from kubewake.lake.create import create_lake
 from kubewake.lake.upkeep import settle
 from kubewake.model.errors import ServiceError
 from kubewake.model.times import now
-from kubewake.service.target import Target, claim_name
+from kubewake.service.target import Target
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Snapshot:
 async def take_snapshot(target: Target, lake: str) -> Snapshot:
     async with target.meet() as cluster:
         store = create_lake(lake)
-        claim_name(store, cluster)
+        claim_name(store, cluster.name, cluster.uid)
         outbox, snapshot = LakeOutbox(store), Snapshot(store.root)
         await until_one_ends(outbox.run(retry=False), _list_all(cluster, outbox, snapshot))
     snapshot.problems += (await asyncio.to_thread(settle, store)).problems

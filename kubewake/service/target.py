@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from kubewake.ingest.delivery.claims import claims_folder, owns_name
 from kubewake.ingest.kube.client import connect
 from kubewake.ingest.kube.scope import Cluster, check_names, meet_cluster
-from kubewake.lake.store import Store
 from kubewake.model.errors import InputError
 from kubewake.model.times import parse_duration
 
@@ -26,14 +24,6 @@ class Target:
         check_names(self.name, self.namespaces)
         async with connect(self.kubeconfig, self.context) as api:
             yield await meet_cluster(api, self.name, self.namespaces)
-
-
-def claim_name(store: Store, cluster: Cluster) -> None:
-    if cluster.uid and not owns_name(store, cluster.name, cluster.uid):
-        raise InputError(
-            f"this lake holds another cluster under the name {cluster.name}; give this one its own with --cluster "
-            f"or, if it replaces that one, delete {store.url(claims_folder(cluster.name))}"
-        )
 
 
 def parse_heartbeat(text: str) -> timedelta:

@@ -1,0 +1,146 @@
+"""The requests that a lake makes of S3. Only the store's own word that a key is absent ever counts as absence."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import botocore.config
+import botocore.session
+from botocore import exceptions
+
+from kubewake.lake.store import StorageError
+from kubewake.model.errors import InputError
+
+# With three attempts, a store that refuses connections is reported in seconds, and a silent one within a minute.
+CONNECT_SECONDS, SILENCE_SECONDS = 5, 15
+
+_CHECK_KEYS = "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+_REFUSALS = {
+    "NoSuchBucket": "has no bucket named {bucket}; create it first",
+    "InvalidAccessKeyId": f"does not know the access key; {_CHECK_KEYS}",
+    "SignatureDoesNotMatch": f"rejects the secret key; {_CHECK_KEYS}",
+    "ExpiredToken": "says that the credentials have expired",
+    "RequestTimeTooSkewed": "says that this machine's clock is wrong",
+    "AccessDenied": "denies {operation} in the bucket {bucket} to these credentials",
+}
+
+
+class Stored(NamedTuple):
+    path: str  # below the bucket
+    size: int
+    modified: float
+    etag: str
+
+
+class Bucket:
+    def __init__(self, name: str, lake: str) -> None:
+        self.name, self._lake = name, lake
+        settings = tuple(sorted(item for item in os.environ.items() if item[0].startswith("AWS_")))
+        try:
+            self._client = _client(os.getpid(), settings)
+        except (exceptions.BotoCoreError, ValueError) as error:
+            raise InputError(f"cannot use the lake {lake} with these AWS settings: {error}") from None
+        self.endpoint: str = self._client.meta.endpoint_url
+
+    def folders(self, prefix: str) -> list[str]:
+        pages = self._pages(Prefix=prefix, Delimiter="/")
+        return [each["Prefix"][len(prefix) : -1] for page in pages for each in page.get("CommonPrefixes", ())]
+
+    def objects(self, prefix: str) -> list[Stored]:
+        return [
+            Stored(each["Key"], each["Size"], each["LastModified"].timestamp(), each["ETag"])
+            for page in self._pages(Prefix=prefix)
+            for each in page.get("Contents", ())
+            if not each["Key"].endswith("/")  # a console's stand-in for a folder
+        ]
+
+    def _pages(self, **query: str) -> list[dict[str, Any]]:
+        with self._errors():
+            pages = list(self._client.get_paginator("list_objects_v2").paginate(Bucket=self.name, **query))
+        # botocore reads any page of XML or HTML, such as a proxy's, as an empty listing.
+        if not all("IsTruncated" in page for page in pages):
+            raise StorageError(f"cannot use the lake {self._lake}: {self.endpoint} does not answer as S3 does")
+        return pages
+
+    def get(self, path: str, span: range | None = None) -> bytes:
+        """Raises FileNotFoundError if there is no such object."""
+        part = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
+        with self._errors(absent=path):
+            reply = self._client.get_object(Bucket=self.name, Key=path, **part)
+            content: bytes = reply["Body"].read()
+        if "ETag" not in reply or (span and len(content) != len(span)):
+            raise StorageError(f"cannot use the lake {self._lake}: {self.endpoint} does not answer as S3 does")
+        return content
+
+    def put(self, path: str, source: Path) -> None:
+        """One request, never a multipart upload, whose parts a killed writer would leave behind to be billed."""
+        with source.open("rb") as body:
+            digest = hashlib.file_digest(body, lambda: hashlib.md5(usedforsecurity=False)).digest()
+            body.seek(0)
+            with self._errors():
+                self._client.put_object(
+                    Bucket=self.name, Key=path, Body=body, ContentMD5=base64.b64encode(digest).decode()
+                )
+
+    def copy(self, path: str, target: str) -> None:
+        with self._errors():
+            self._client.copy_object(Bucket=self.name, Key=target, CopySource={"Bucket": self.name, "Key": path})
+
+    def delete(self, path: str) -> None:
+        """Raises FileNotFoundError, with some stores, if there is no such object."""
+        with self._errors(absent=path):
+            self._client.delete_object(Bucket=self.name, Key=path)
+
+    @contextmanager
+    def _errors(self, absent: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # botocore's, its parsers' and urllib3's share no narrower base
+            if absent and isinstance(error, exceptions.ClientError) and _code(error) == "NoSuchKey":
+                raise FileNotFoundError(f"s3://{self.name}/{absent}") from None
+            raise StorageError(f"cannot use the lake {self._lake}: {self._cause(error)}") from error
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, exceptions.NoCredentialsError):
+            return "found no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
+        if isinstance(error, exceptions.SSLError):
+            return f"no trusted TLS connection to {self.endpoint} ({error.kwargs['error']}); see AWS_CA_BUNDLE"
+        if isinstance(error, exceptions.ReadTimeoutError):
+            return f"{self.endpoint} was silent for {SILENCE_SECONDS} s"
+        if isinstance(error, exceptions.ProxyConnectionError):
+            return f"the proxy for {self.endpoint} does not answer"
+        if isinstance(error, exceptions.ConnectionError):
+            return f"cannot connect to {self.endpoint}"
+        if isinstance(error, exceptions.HTTPClientError | exceptions.IncompleteReadError):
+            return f"the connection to {self.endpoint} broke"
+        if isinstance(error, exceptions.ClientError):
+            if refusal := _REFUSALS.get(_code(error)):
+                return f"{self.endpoint} {refusal.format(bucket=self.name, operation=error.operation_name)}"
+            return f"{self.endpoint} answered {_code(error)}: {error.response.get('Error', {}).get('Message')}"
+        return " ".join(str(error).split())[:200]
+
+
+def _code(error: Any) -> str:
+    return str(error.response.get("Error", {}).get("Code"))
+
+
+@lru_cache(maxsize=4)
+def _client(_process: int, _settings: object) -> Any:
+    """A client is slow to make and keeps connections, so threads share one. A forked process must not."""
+    config = botocore.config.Config(
+        connect_timeout=CONNECT_SECONDS,
+        read_timeout=SILENCE_SECONDS,
+        retries={"mode": "standard"},
+        max_pool_connections=32,
+        tcp_keepalive=True,
+        # Many stores other than AWS's reject the newer checksums. All of them check Content-MD5.
+        request_checksum_calculation="when_required",
+        response_checksum_validation="when_required",
+    )
+    # Every other SDK reads AWS_REGION; botocore knows only AWS_DEFAULT_REGION.
+    return botocore.session.Session().create_client("s3", os.environ.get("AWS_REGION") or None, config=config)
