@@ -3,6 +3,7 @@
 import random
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -15,17 +16,9 @@ from tests.services.churn import Churn
 from tests.services.helpers import Probes, column, gaps, rows, wait_until_current
 from tests.watch.proxy import Proxy
 
-FAULTS = (
-    "kill_watcher",
-    "kill_consumer",
-    "kill_compactor",
-    "restart_broker",
-    "restart_api_server",
-    "expire_versions",
-    "freeze_connections",
-    "add_and_remove_consumer",
-    "run_second_watcher",
-)
+UPSTREAM = ("kill_watcher", "restart_api_server", "expire_versions", "freeze_connections", "run_second_watcher")
+DOWNSTREAM = ("kill_consumer", "kill_compactor", "add_and_remove_consumer")
+FAULTS = (*UPSTREAM, *DOWNSTREAM, "restart_broker")
 PATIENCE = 180
 
 
@@ -42,7 +35,7 @@ class Verdict:
 
 
 class Pipeline:
-    """Each fault method returns once its fault is over. Consumers are left to recover during the next one."""
+    """Each fault is a method, which returns once the fault is over."""
 
     def __init__(self, stack, folder, seed):
         self._stack, self._folder, self._random = stack, folder, random.Random(seed)
@@ -69,11 +62,12 @@ class Pipeline:
     def _linger(self, most=1.0):
         time.sleep(self._random.uniform(0, most))  # not a wait: it varies the moment at which a fault strikes
 
-    def inject(self, fault):
-        self._linger()
-        getattr(self, fault)()
-        self.probes.wait_until_ready(self.watcher, PATIENCE)
-        assert self.consumer.running, self.consumer.tail()
+    def inject(self, faults):
+        for fault in faults:
+            self._linger()
+            getattr(self, fault)()
+            if fault not in DOWNSTREAM:
+                self.probes.wait_until_ready(self.watcher, PATIENCE)
 
     def kill_watcher(self):
         self.watcher.kill()
@@ -97,6 +91,7 @@ class Pipeline:
         compactor.kill()
 
     def restart_broker(self):
+        self.consumer_probes.wait_until_ready(self.consumer, PATIENCE)
         self.broker.stop() if self._random.random() < 0.5 else self.broker.kill()
         if not self._outage_was_noticed:  # once: most outages should be too short for the clients to give up
             self.probes.wait_for_complaint(self.watcher, "kafka: cannot use Kafka")
@@ -147,20 +142,23 @@ class Pipeline:
         assert guest.stop(PATIENCE) == 0, guest.tail()
 
 
-def run_faults(folder, *, seed, count, on_fault=lambda number, fault: None):
-    """Every kind of fault comes once, in a seeded order, before any comes again."""
-    order = random.Random(seed)
-    faults = [fault for _ in range(count // len(FAULTS) + 1) for fault in order.sample(FAULTS, len(FAULTS))][:count]
-    with ExitStack() as stack:
+def run_faults(folder, *, seed, count, on_round=lambda so_far: True):
+    """Each round has every kind of fault once, in a seeded order. `on_round` may end the run by returning False.
+
+    Faults on the two sides of the broker overlap. Its own restart comes alone, since no service starts without it.
+    """
+    order, injected = random.Random(seed), Counter()
+    with ExitStack() as stack, ThreadPoolExecutor(2) as sides:
         pipeline = Pipeline(stack, folder, seed)
         with Churn(pipeline.plane.api, pipeline.namespace, seed=seed) as churn:
-            for number, fault in enumerate(faults, 1):
-                on_fault(number, fault)
-                pipeline.inject(fault)
+            while injected.total() < count and on_round(injected.total()):
+                list(sides.map(pipeline.inject, [order.sample(side, len(side)) for side in (UPSTREAM, DOWNSTREAM)]))
+                pipeline.inject(["restart_broker"])
+                injected.update(FAULTS)
         wait_until_current(pipeline.lake, pipeline.watcher, pipeline.consumer, timeout=PATIENCE)
         assert (pipeline.watcher.stop(PATIENCE), pipeline.consumer.stop(PATIENCE)) == (0, 0)
         kubewake("compact", "--lake", pipeline.lake, timeout=PATIENCE)
-        return judge(pipeline, churn, Counter(faults))
+        return judge(pipeline, churn, injected)
 
 
 def judge(pipeline, churn, faults):

@@ -44,7 +44,7 @@ class Probes:
         wait_for(lambda: self.get("/readyz")[0] == 200, "readiness", timeout, interval=0.1, alive=[process])
 
     def wait_for_complaint(self, process, text):
-        wait_for(lambda: text in self.get("/readyz")[1], f"{text!r} in /readyz", interval=0.1, alive=[process])
+        wait_for(lambda: text in self.get("/readyz")[1], f"{text!r} in /readyz", 90, interval=0.1, alive=[process])
         assert (self.get("/readyz")[0], self.get("/healthz")[0]) == (503, 200)
 
     def metric(self, name, **labels):
