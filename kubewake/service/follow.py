@@ -14,8 +14,8 @@ from kubewake.analytics.alerts.incidents import Policy
 from kubewake.analytics.alerts.sinks import Sink
 from kubewake.analytics.settings import Settings
 from kubewake.ingest.tasks import until_one_ends
-from kubewake.lake.layout import clusters
-from kubewake.lake.store import StorageError, Store
+from kubewake.lake.layout import check_format, clusters
+from kubewake.lake.store import Store
 from kubewake.model.errors import KubewakeError
 from kubewake.service.follow_delivery import Courier, clusters_told_of
 from kubewake.service.process import Service
@@ -71,8 +71,8 @@ class _Fleet:
 
     async def _check_all(self) -> None:
         try:
-            present, told_of = await asyncio.to_thread(lambda: (clusters(self._store), clusters_told_of(self._store)))
-        except StorageError as error:
+            present, told_of = await asyncio.to_thread(self._clusters)
+        except KubewakeError as error:
             self._complain(None, error)
             return
         self.problems.pop(None, None)
@@ -87,6 +87,13 @@ class _Fleet:
                 for courier in self._couriers:
                     courier.offer(name, None)
         self._measure()
+
+    def _clusters(self) -> tuple[list[str], set[str]]:
+        """The lake must be there before and after, or an unmounted volume would resolve every alert."""
+        check_format(self._store)
+        found = clusters(self._store), clusters_told_of(self._store)
+        check_format(self._store)
+        return found
 
     async def _check(self, name: str) -> None:
         if name not in self._followers:

@@ -45,7 +45,7 @@ class _Undelivered(ServiceError):
 
 
 def clusters_told_of(store: Store) -> set[str]:
-    return {entry.key.split("/")[1] for entry in store.files(_FOLDER)}
+    return {entry.key.split("/")[1] for entry in store.files(_FOLDER) if entry.key.count("/") == 2}
 
 
 class Courier:
@@ -128,6 +128,8 @@ class Courier:
                     raise
                 setbacks.append(error)
             await asyncio.sleep(protocol.pause_seconds)
+            if self._standings[cluster] is not offered and not repeat:
+                break  # in a long backlog, what is most urgent may have changed
         await self._save(cluster)
         if offered is None and self._standings[cluster] is None and all(each.ended_at for each in ledger.told.values()):
             await asyncio.to_thread(self._store.delete, self._key(cluster))

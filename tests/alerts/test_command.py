@@ -1,4 +1,5 @@
 import json
+import shutil
 import threading
 from datetime import timedelta
 
@@ -49,7 +50,9 @@ def test_an_alertmanager_is_named_with_or_without_its_api_path(ending):
     assert sink.url() == "http://a.test/prefix/api/v2/alerts"
 
 
-def test_a_fleet_is_followed_past_a_hung_sink_a_damaged_cluster_and_a_kill(tmp_path, service, monkeypatch):
+def test_a_fleet_is_followed_past_a_hung_sink_a_damaged_cluster_a_kill_and_a_missing_lake(
+    tmp_path, service, monkeypatch
+):
     monkeypatch.setattr(story, "START", now().replace(microsecond=0) - timedelta(seconds=300))
     lake, probes, release = tmp_path / "lake", Probes(), threading.Event()
     feeds = {}
@@ -81,6 +84,11 @@ def test_a_fleet_is_followed_past_a_hung_sink_a_damaged_cluster_and_a_kill(tmp_p
         wait_for(lambda: len(hook.told) == 3, "the resolve", alive=[detector])
         feeds["late"].until(300)
         wait_for(lambda: len(hook.told) == 4, "the alert of a cluster that joins", alive=[detector])
+        probes.wait_until_ready(detector)
+        away = lake.rename(tmp_path / "unmounted")
+        probes.wait_for_complaint(detector, "there is no lake")
+        shutil.copytree(away, lake, dirs_exist_ok=True, ignore=shutil.ignore_patterns("kubewake.json"))
+        shutil.copy(away / "kubewake.json", lake)
         probes.wait_until_ready(detector)
         silent_since = probes.metric("kubewake_evaluated_until_timestamp_seconds", cluster="broken")
         assert detector.stop() == 0

@@ -85,6 +85,17 @@ async def test_a_message_that_is_refused_holds_up_no_other(store):
     assert hook.told == [("firing", "api")]
 
 
+async def test_something_critical_overtakes_a_backlog(store):
+    answer, backlog = threading.Event(), [finding(f"app{n}", started=n, severity="warning") for n in range(3)]
+    with Receiver(lambda _: answer.wait(30) and 200) as hook:
+        async with running(store, hook.url, *backlog) as courier:
+            await until(lambda: hook.attempts, "the first request")
+            offer(courier, *backlog, finding(started=9))
+            answer.set()
+            await until(lambda: len(hook.told) == 4, "every alert")
+    assert [name for _, name in hook.told] == ["app0", "web", "app1", "app2"]
+
+
 async def test_a_rate_limit_is_waited_out(store, monkeypatch):
     pauses, sleep = [], asyncio.sleep
     monkeypatch.setattr(asyncio, "sleep", lambda seconds: pauses.append(seconds) or sleep(0))
