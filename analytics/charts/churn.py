@@ -53,7 +53,7 @@ def churn(trace: Trace) -> Chart:
             points = zip([*(each["since"] for each in bins), until], [*heights, heights[-1]], strict=True)
             levels += [{"since": time, "state": state, "pods": height} for time, height in points]
 
-    x, colour = time_axis(since, until), colours(_PALETTE, (row["state"] for row in flows + levels))
+    x, colour = time_axis(since, until), colours(_PALETTE, flows + levels)
     nodes = pods["node"].drop_nulls().unique()
     background = (spell_rows(trace, nodes[0]) if len(nodes) == 1 else []) + gap_rows(trace.gaps, since, until)
     behind = [shading(background, x, BACKGROUNDS)] if background else []

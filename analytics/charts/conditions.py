@@ -15,7 +15,7 @@ _MOST_SPELLS = 8  # of one node, the longest
 
 def spell_rows(trace: Trace, node: str | None) -> list[dict[str, Any]]:
     since, until = trace.since, trace.request.until
-    found = [
+    found: list[dict[str, Any]] = [
         {
             "since": max(spell.since or since, since),
             "until": min(spell.until or until, until),

@@ -49,7 +49,7 @@ def episodes(findings: Sequence[Finding], ends: Mapping[str, datetime], since: d
         }
         for finding in shown
     ]
-    x, colour = time_axis(since, until), colours(_SEVERITIES, (row["state"] for row in spans))
+    x, colour = time_axis(since, until), colours(_SEVERITIES, spans)
     lanes = alt.Y("label:N", title=None, sort=None).axis(ticks=False, labelPadding=8, labelLimit=400)
     base = rows(spans).encode(x=x, y=lanes, color=colour, tooltip=["label:N", "cause:N"])
     missing = gap_rows(gaps, since, until)
@@ -100,7 +100,7 @@ def _bars(bars: list[dict[str, Any]], unit: str | None, palette: Mapping[str, st
         x=alt.X("amount:Q", axis=alt.Axis(title=unit, tickCount=5, grid=False) if unit else None),
         y=alt.Y("label:N", title=None, sort=None).axis(ticks=False, labelPadding=8, labelLimit=400),
     )
-    colour = colours(palette, (bar["state"] for bar in longest)) if palette else alt.value(GREY)
+    colour = colours(palette, longest) if palette else alt.value(GREY)
     layers = [
         base.mark_bar(height=12, aria=False).encode(color=colour),
         base.mark_text(align="left", dx=5, fontSize=11, aria=False).encode(text="note:N"),

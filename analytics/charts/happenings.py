@@ -38,7 +38,7 @@ def happenings(trace: Trace) -> Chart:
         }
         for line in lines.iter_rows(named=True)
     ]
-    x, colour = time_axis(since, until), colours({"Normal": BLUE, "Warning": RED}, (row["state"] for row in spans))
+    x, colour = time_axis(since, until), colours({"Normal": BLUE, "Warning": RED}, spans)
     lanes = alt.Y("label:N", title=None, sort=None).axis(ticks=False, grid=True, labelPadding=10)
     base = rows(spans).encode(x=x, y=lanes, color=colour, tooltip=["label:N", "times:Q"])
     gaps = gap_rows(trace.gaps, since, until)

@@ -54,7 +54,7 @@ def lifelines(trace: Trace) -> Chart:
         for row in spell_rows(trace, node) + gap_rows(trace.gaps, since, until)[:5]
     ]
 
-    x, colour = time_axis(since, until), colours(_PALETTE, (row["state"] for row in stages + exits))
+    x, colour = time_axis(since, until), colours(_PALETTE, stages + exits)
     lanes = alt.Y(
         "label:N", title=None, scale=alt.Scale(domain=list(dict.fromkeys(labels.values())), type="band", padding=0)
     )

@@ -42,11 +42,16 @@ def time_axis(since: datetime, until: datetime) -> alt.X:
     )
 
 
-def colours(palette: Mapping[str, str], used: Iterable[str]) -> alt.Color:
-    """For the field `state`. The legend names only what the chart shows."""
-    shown = set(used)
+def colours(palette: Mapping[str, str], drawn: Iterable[Mapping[str, Any]]) -> alt.Color:
+    """For the field `state`."""
+    return alt.Color("state:N", scale=_scale(palette, drawn), title=None)
+
+
+def _scale(palette: Mapping[str, str], drawn: Iterable[Mapping[str, Any]]) -> alt.Scale:
+    """The legend names only what the chart shows."""
+    shown = {row["state"] for row in drawn}
     names = [name for name in palette if name in shown]
-    return alt.Color("state:N", scale=alt.Scale(domain=names, range=[palette[name] for name in names]), title=None)
+    return alt.Scale(domain=names, range=[palette[name] for name in names])
 
 
 def gap_rows(gaps: Iterable[Gap], since: datetime, until: datetime) -> list[dict[str, Any]]:
@@ -63,8 +68,9 @@ def gap_rows(gaps: Iterable[Gap], since: datetime, until: datetime) -> list[dict
 
 def shading(spans: list[dict[str, Any]], x: alt.X, palette: Mapping[str, str], **y: Any) -> alt.Chart:
     """A background, with a legend of its own."""
-    fill = alt.Fill(**colours(palette, (span["state"] for span in spans)).to_dict())
-    return rows(spans).mark_rect(opacity=SHADE, aria=False).encode(x=x, x2="until", fill=fill, **y)
+    fill = alt.Fill("state:N", scale=_scale(palette, spans), title=None)
+    layer: alt.Chart = rows(spans).mark_rect(opacity=SHADE, aria=False).encode(x=x, x2="until", fill=fill, **y)
+    return layer
 
 
 def shortened(text: str, most: int = 44) -> str:
@@ -75,7 +81,7 @@ def shortened(text: str, most: int = 44) -> str:
 
 def finish(chart: Chart, title: str, subtitle: str) -> Chart:
     heading = alt.Title(title, subtitle=printable(subtitle), anchor="start", fontSize=14, offset=10)
-    return (
+    styled: Chart = (
         chart.properties(title=heading)
         .configure(font="Liberation Sans, Arial, Helvetica, sans-serif")
         .configure_view(stroke=None)
@@ -85,6 +91,7 @@ def finish(chart: Chart, title: str, subtitle: str) -> Chart:
         )
         .configure_legend(orient="bottom", direction="horizontal", labelFontSize=11, symbolType="square", offset=10)
     )
+    return styled
 
 
 def period(since: datetime, until: datetime) -> str:

@@ -24,7 +24,7 @@ SCHEMA = pl.Schema(
         "revision": pl.String(),
         "pattern": pl.String(),  # details fold together if this is equal; null stands for names, which are listed
         "sequence": pl.Int64(),  # the order of one object's versions
-        "rank": pl.Int64(),  # most timestamps have whole seconds, so within one the order comes from what causes what
+        "rank": pl.Int64(),  # the order within one second: causes first
     }
 )
 _COVERAGE, _NODE, _OWNER, _POD, _EVENT, _POD_END = 0, 1, 2, 10, 20, 30

@@ -22,9 +22,9 @@ def story(trace: Trace, *, fold: bool = True) -> pl.DataFrame:
     rows = entries(trace)
     label = pl.concat_str("kind", "name", separator="/").str.strip_chars("/")
     lines = _folded(rows, label) if fold and len(rows) else rows.with_columns(object=label)
-    return lines.sort(
-        pl.col("first_at").dt.truncate("1s"), "rank", "first_at", "sequence", "object", "what", "detail"
-    ).select(COLUMNS)
+    # Most of Kubernetes' timestamps have whole seconds, so finer ones would put an effect before its cause.
+    lines = lines.with_columns(pl.col("first_at", "last_at").dt.truncate("1s"), exact="first_at")
+    return lines.sort("first_at", "rank", "exact", "sequence", "object", "what", "detail").select(COLUMNS)
 
 
 def _folded(rows: pl.DataFrame, label: pl.Expr) -> pl.DataFrame:

@@ -19,8 +19,8 @@ from kubewake.analytics.findings import Finding
 from kubewake.analytics.settings import load_settings
 from kubewake.analytics.timeline.lookup import find_trace
 from kubewake.analytics.timeline.story import story
-from kubewake.api.queries import find_query
-from kubewake.api.results import Coverage, Findings
+from kubewake.api.queries import find_query, view_query
+from kubewake.api.results import Findings, coverage_of
 from kubewake.api.session import Session, checked, open_session
 from kubewake.lake import layout
 from kubewake.lake.catalog import add_comments
@@ -124,7 +124,7 @@ class Lake:
         extents = [each for each in extents if each.end >= (start or each.end)]
         found = detect(self._store, extents, settings, since=start, at=now, custom=detectors, executor=executor)
         found = [finding for finding in found if stop is None or finding.started_at <= stop]
-        return Findings(found, [_coverage(extent, start, stop) for extent in extents])
+        return Findings(found, [coverage_of(extent, start, stop) for extent in extents])
 
     def explain(self, pod: str, *, at: When | None = None) -> Explanation:
         """Why `namespace/name` does not, or did not, run."""
@@ -203,7 +203,7 @@ class Lake:
         self, namespace: str | None = None, *, since: When | None = None, until: When | None = None
     ) -> pl.DataFrame:
         """The view `events`, less its JSON: one row for each Event that occurred in that time."""
-        return self._view("events", namespace, since, until, "first_at", "last_at")
+        return self._view("events", namespace, since, until)
 
     def workloads(
         self, namespace: str | None = None, *, since: When | None = None, until: When | None = None
@@ -223,24 +223,9 @@ class Lake:
         """The nodes that existed at that time, each in the version that it had."""
         return self._current("from nodes_at($t) order by cluster, name", at)
 
-    def _view(
-        self,
-        view: str,
-        namespace: str | None,
-        since: When | None,
-        until: When | None,
-        begins: str = "created_at",
-        ends: str = "removed_at",
-    ) -> pl.DataFrame:
+    def _view(self, view: str, namespace: str | None, since: When | None, until: When | None) -> pl.DataFrame:
         start, end = self._time(since), self._time(until)
-        filters = {
-            "namespace = ?": namespace,
-            f"coalesce({ends} >= ?, true)": start,
-            f"coalesce({begins} <= ?, true)": end,
-        }
-        given = {condition: value for condition, value in filters.items() if value}
-        query = f"select * exclude (object) from {view} where {' and '.join(given) or 'true'} order by {begins}, uid"
-        return self.sql(query, list(given.values()), since=start, until=end)
+        return self.sql(*view_query(view, namespace, start, end), since=start, until=end)
 
     def _session(self, since: When | None, until: When | None) -> AbstractContextManager[Session]:
         files = partial(files_for, self._store, self._cluster, self._time(since), self._time(until))
@@ -258,9 +243,3 @@ class Lake:
         if when is None:
             return None
         return resolve(when, lambda: max((extent.end for extent in self._extents()), default=times.now()))
-
-
-def _coverage(extent: Extent, since: datetime | None, until: datetime | None) -> Coverage:
-    start, end = max(extent.start, since or extent.start), min(extent.end, until or extent.end)
-    gaps = [gap for gap in extent.gaps if gap.until >= start and gap.since <= end]
-    return Coverage(extent.cluster, start, end, sorted(extent.namespaces), gaps)

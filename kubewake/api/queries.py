@@ -10,6 +10,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, NamedTuple
@@ -69,6 +70,21 @@ def find_query(name: str) -> Query:
         advice = f"did you mean {near[0]}?" if near else "`kubewake sql --list` shows them"
         raise InputError(f"there is no ready-made query named {name}; {advice}")
     return queries()[name]
+
+
+def view_query(
+    view: str, namespace: str | None, since: datetime | None, until: datetime | None
+) -> tuple[str, list[Any]]:
+    """The SQL and parameters for the rows of one of our views that touch a time."""
+    begins, ends = ("first_at", "last_at") if view == "events" else ("created_at", "removed_at")
+    filters = {
+        "namespace = ?": namespace,
+        f"coalesce({ends} >= ?, true)": since,
+        f"coalesce({begins} <= ?, true)": until,
+    }
+    given = {condition: value for condition, value in filters.items() if value}
+    where = " and ".join(given) or "true"
+    return f"select * exclude (object) from {view} where {where} order by {begins}, uid", list(given.values())
 
 
 def _parse(name: str, text: str) -> Query:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import polars as pl
 
 from kubewake.analytics.findings import SEVERITIES, Finding
-from kubewake.lake.extent import Gap
+from kubewake.lake.extent import Extent, Gap
 from kubewake.model.errors import InputError
 from kubewake.model.times import rfc3339
 
@@ -36,6 +36,12 @@ class Coverage:
     def to_dict(self) -> dict[str, Any]:
         times = {"since": rfc3339(self.since), "until": rfc3339(self.until)}
         return vars(self) | times | {"gaps": [gap.to_dict() for gap in self.gaps]}
+
+
+def coverage_of(extent: Extent, since: datetime | None, until: datetime | None) -> Coverage:
+    start, end = max(extent.start, since or extent.start), min(extent.end, until or extent.end)
+    gaps = [gap for gap in extent.gaps if gap.until >= start and gap.since <= end]
+    return Coverage(extent.cluster, start, end, sorted(extent.namespaces), gaps)
 
 
 @dataclass(frozen=True)

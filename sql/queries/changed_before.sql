@@ -28,7 +28,7 @@ node_states as (
             if(ready = 'True', 'ready', 'not ready'),
             if(unschedulable, 'cordoned', null),
             pressure,
-            'taints ' || nullif(array_to_string(list_distinct(taints ->> '$[*].key').list_sort(), ' '), '')
+            'taints ' || nullif(array_to_string(list_sort(list_distinct(taints ->> '$[*].key')), ' '), '')
         )) as state
     from node_versions
 ),

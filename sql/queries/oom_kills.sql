@@ -4,7 +4,7 @@ select
     cluster,
     namespace,
     workload_kind || '/' || workload_name as workload,
-    count(distinct (uid, last_exit_at)) as kills,
+    count(distinct concat(uid, last_exit_at)) as kills,
     count(distinct uid) as pods,
     max(memory_request_bytes) // 1048576 as memory_request_mib,
     max(last_exit_at) as last_killed_at

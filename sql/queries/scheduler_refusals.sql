@@ -3,7 +3,7 @@
 select
     cluster,
     cause,
-    count(distinct (namespace, pod)) as pods,
+    count(distinct concat(namespace, '/', pod)) as pods,
     count(distinct namespace) as namespaces,
     max(nodes) as most_nodes,
     max(last_at) as last_at

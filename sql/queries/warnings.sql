@@ -6,7 +6,7 @@ select
     namespace,
     reason,
     sum(occurrences) as occurrences_at_least,
-    count(distinct (object_kind, object_name)) as objects,
+    count(distinct concat(object_kind, '/', object_name)) as objects,
     arg_max(message, (last_at, name)) as last_message
 from events
 where type = 'Warning' and ($namespace is null or namespace = $namespace) and last_at >= $since and first_at <= $until

@@ -1,9 +1,10 @@
 -- The versions of the subject's pods. DuckDB folds away the branches of other kinds, so what is left skips row groups.
 create or replace temp table traced_pods as
 select
-    namespace, name, uid, version_order, deleted, origin, changed_at, created_at, workload_name, revision, node, pinned,
-    phase, reason, ready, ready_changed_at, scheduled_at, scheduling_message, started_at, finished_at,
-    deletion_requested_at, disruption_reason, waiting_reason, last_exit_reason, last_exit_code, last_exit_at
+    namespace, name, uid, version_order, deleted, origin, changed_at, created_at, workload_kind, workload_name,
+    revision, node, pinned, phase, reason, ready, ready_changed_at, scheduled_at, scheduling_message,
+    started_at, finished_at, deletion_requested_at, disruption_reason, waiting_reason,
+    last_exit_reason, last_exit_code, last_exit_at
 from _raw_pods
 where
     ($kind = 'Node' or namespace = $namespace)

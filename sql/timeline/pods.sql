@@ -3,6 +3,7 @@ select
     namespace,
     name,
     uid,
+    max(workload_kind) as workload_kind,
     max(workload_name) as workload_name,
     max(revision) as revision,
     max(node) as node,

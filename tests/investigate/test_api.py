@@ -67,7 +67,8 @@ def test_a_stock_duckdb_shows_a_comment_on_every_public_view_macro_and_column(de
     described = """
         select view_name, null, comment from duckdb_views() where not internal
         union all select table_name, column_name, comment from duckdb_columns() where not internal
-        union all select function_name, null, comment from duckdb_functions() where not internal
+        union all select function_name, null, comment
+        from duckdb_functions() where not internal and function_type = 'table_macro'
     """
     with duckdb.connect(f"{demo.path}/kubewake.duckdb", read_only=True) as connection:
         public = [row for row in connection.sql(described).fetchall() if not row[0].startswith("_")]

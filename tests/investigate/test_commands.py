@@ -38,7 +38,9 @@ def test_bash_completes_commands_options_and_query_names():
     script = f"""
         PATH={shlex.quote(str(KUBEWAKE.parent))}:$PATH
         eval "$(_KUBEWAKE_COMPLETE=source_bash kubewake)"
-        complete_after() {{ COMP_WORDS=(kubewake "$@"); COMP_CWORD=$#; _kubewake_completion kubewake; echo "${{COMPREPLY[@]}}"; }}
+        complete_after() {{
+            COMP_WORDS=(kubewake "$@"); COMP_CWORD=$#; _kubewake_completion kubewake; echo "${{COMPREPLY[@]}}"
+        }}
         complete_after tim; complete_after report --ou; complete_after sql oom
     """
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True)

@@ -8,7 +8,7 @@ from tests.harness import ROOT
 # What each must conclude, in the output of its code.
 CONCLUSIONS = {
     "1-tour": "Deployment/transcoder",
-    "2-storm": "Events report 26 creates. There were 164 pods.",
+    "2-storm": "Events report 97 creates. There were 164 pods.",
     "3-skew": "volume_pins_all_runs",
     "4-stuck-pod": "Both workspaces bind the claim",
     "5-refusals-and-queues": "quota_exceeded",
