@@ -149,7 +149,7 @@ WORDINGS: tuple[tuple[str, str], ...] = (
 
 
 def cause_macro() -> str:
-    """SQL that defines `scheduling_cause(clause)`, and the private macros that cut a message into clauses."""
+    """SQL that defines the macros that cut a message into clauses and name their causes."""
     wordings = " ".join(f"when {_matches('clause', pattern)} then '{cause}'" for cause, pattern in WORDINGS)
     grammars = " ".join(
         f"when {_matches('text', header)} then {_rewritten(_after('text', header), rewrites)}"
@@ -164,7 +164,6 @@ def cause_macro() -> str:
         "_scheduling_reason(line)": _rewritten("line", TRIM),
         "_scheduling_is_cut(line)": _matches("line", CUT_SHORT),
         "_scheduling_wording(clause)": f"case {wordings} end",
-        "scheduling_cause(clause)": "coalesce(_scheduling_wording(clause), 'other')",
     }
     return ";\n".join(f"create macro {signature} as {body}" for signature, body in macros.items())
 
