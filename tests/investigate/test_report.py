@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import kubewake
 from kubewake.analytics import report
+from kubewake.cli.app import COMMANDS
 from tests import harness
 from tests.story import Story, pinned_storm
 
@@ -120,13 +121,14 @@ def test_markup_from_a_cluster_stays_text_in_the_report_and_in_jupyter(tmp_path,
         assert "<img" not in shown._repr_html_()
 
 
-def test_a_fleet_is_summarised_per_cluster_worst_first(tmp_path, visit):
+def test_a_fleet_is_summarised_per_cluster_worst_first(tmp_path, visit, capsys):
     for cluster in ("calm", "stormy"):
         history = Story(cluster)
         pinned_storm(history, 0, 1000) if cluster == "stormy" else history.nodes(1)
         history.watched(tmp_path / "lake", 1000)
     path = tmp_path / "fleet.html"
-    assert "Wrote 2 findings" in harness.kubewake("report", "--lake", tmp_path / "lake", "-o", path).stdout
+    COMMANDS["report"](output=path, lake=str(tmp_path / "lake"))
+    assert "Wrote 2 findings" in capsys.readouterr().out
     with visit(path) as page:
         rows = [text.split()[:4] for text in page.locator("#clusters tbody tr").all_inner_texts()]
         assert rows == [["stormy", "2", "0", "0"], ["calm", "0", "0", "0"]]
