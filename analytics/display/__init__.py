@@ -55,8 +55,11 @@ def _shown(value: Any) -> Any:
     return printable(value if len(value) <= _LONGEST_TEXT else f"{value[:_LONGEST_TEXT]}… (cut short)")
 
 
-def _step(text: str) -> tuple[str, str]:
-    """The advice and its command. Text from a cluster that holds a line break is not offered for pasting."""
+def _step(text: str) -> tuple[str, str, str]:
+    """The advice, its warning and its command. Text from a cluster that holds a line break is not offered for pasting."""
     advice, _, command = text.rpartition("\n")
     is_command = advice and command.startswith(("kubectl ", "kubewake ")) and len(command) <= _LONGEST_TEXT
-    return (advice, command) if is_command else (text, "")
+    if not is_command:
+        return text, "", ""
+    advice, mark, warning = advice.partition("WARNING: ")
+    return advice, mark + warning, command

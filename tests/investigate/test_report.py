@@ -61,6 +61,7 @@ def test_the_report_draws_filters_and_links_by_keyboard(demo_run, visit):
         page.keyboard.type("gitlab EDGE-1")
         expect(cards).to_have_count(1)
         cards.locator("summary").first.press("Enter")
+        expect(cards.locator(".fix strong").first).to_contain_text("WARNING: ")
         assert cards.locator("svg").bounding_box()["height"] > 200
 
         cards.get_by_role("link", name="Node/edge-1").press("Enter")  # which the filter hides
