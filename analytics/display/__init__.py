@@ -56,7 +56,7 @@ def _shown(value: Any) -> Any:
 
 
 def _step(text: str) -> tuple[str, str, str]:
-    """The advice, its warning and its command. Text from a cluster that holds a line break is not offered for pasting."""
+    """The advice, its warning and its command. A line break in a cluster's text does not make a command."""
     advice, _, command = text.rpartition("\n")
     is_command = advice and command.startswith(("kubectl ", "kubewake ")) and len(command) <= _LONGEST_TEXT
     if not is_command:
