@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+import polars as pl
 from msgspec import json
 
 from kubewake.analytics.history.versions import ObjectsAt, Version
@@ -25,32 +26,53 @@ def _footprint(text: str) -> Footprint:
     return json.decode(text, type=Footprint)
 
 
+class _Residents:
+    """The rows of `history/residents.sql`. Each becomes a Neighbour once, however many moments it is alive at."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self._times = rows.select("created_at", "placed_at", "left_at", "deletion_requested_at").with_row_index()
+        self._pods = [
+            Neighbour(namespace, name, uid, node, _labels(labels), _footprint(footprint))
+            for namespace, name, uid, node, labels, footprint in rows.drop(self._times.columns[1:]).iter_rows()
+        ]
+
+    def at(self, moment: datetime) -> list[Neighbour]:
+        def passed(column: str, unknown: bool = False) -> pl.Expr:
+            return (pl.col(column) <= moment).fill_null(unknown)
+
+        alive = self._times.filter(passed("created_at", unknown=True), ~passed("left_at"))
+        pods = self._pods
+        return [
+            pods[index]
+            if placed and not terminating
+            else pods[index]._replace(node=pods[index].node if placed else None, terminating=terminating)
+            for index, placed, terminating in alive.select(
+                "index", passed("placed_at"), passed("deletion_requested_at")
+            ).iter_rows()
+        ]
+
+
 def states_at(window: Window, moments: Iterable[datetime]) -> Iterator[ClusterState]:
     """One state per distinct moment, oldest first. All share one pass over the files; one is held at a time."""
     ordered = sorted(set(moments))
     if not ordered:
         return
     extent, objects = window.extent, _objects(window)
-    window.run("history/residents", moments=ordered)
-    [(autoscaler_seen,)] = window.run("history/autoscaler").fetchall()
+    residents = _Residents(window.frame("history/residents", moments=ordered))
+    if "autoscaler_seen" not in window.memo:
+        window.memo["autoscaler_seen"] = window.frame("history/autoscaler").item()
     pod_namespaces = extent.namespaces.get("Pod", frozenset())
     for moment in ordered:
-        neighbours = [
-            Neighbour(namespace, name, uid, node, _labels(labels), _footprint(footprint), terminating)
-            for namespace, name, uid, node, labels, footprint, terminating in window.run(
-                "history/neighbours", moment=moment
-            ).fetchall()
-        ]
         namespaces = ObjectsAt(objects["Namespace"], moment)
         yield ClusterState(
             at=moment,
             nodes=[node.object for node in window.nodes.at(moment)] if extent.has("Node") else None,
-            pods=neighbours if any(name != "" for name in pod_namespaces) else None,
+            pods=residents.at(moment) if any(name != "" for name in pod_namespaces) else None,
             claims=ObjectsAt(objects["PersistentVolumeClaim"], moment) if extent.has("PersistentVolumeClaim") else None,
             volumes=ObjectsAt(objects["PersistentVolume"], moment) if extent.has("PersistentVolume") else None,
             namespace_labels={name: labels_of(each) for name, each in namespaces.items()} or None,
             all_namespaces=None in pod_namespaces,
-            autoscaler_seen=autoscaler_seen,
+            autoscaler_seen=window.memo["autoscaler_seen"],
             complete_namespaces=frozenset(name for name in pod_namespaces if name),
         )
 

@@ -81,7 +81,10 @@ class PodFiles:
             name for life in self._lives for name in [life["name"], *claim_names(self.pod(life, self._window.end))]
         }
         events = defaultdict(list)
-        for row in self._window.frame("history/notices", names=list(names)).iter_rows(named=True):
+        namespaces = list({life["namespace"] for life in self._lives})
+        for row in self._window.frame("history/notices", namespaces=namespaces, names=list(names)).iter_rows(
+            named=True
+        ):
             events[row["namespace"], row["object_kind"], row["object_name"]].append(row)
         return events
 

@@ -18,6 +18,7 @@ from kubewake.analytics.history.versions import Version
 from kubewake.lake.extent import Extent
 from kubewake.lake.frames import query_frame
 from kubewake.lake.layout import CHECKPOINT, checkpoint_days, days, files_between, midnight
+from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import Connection, connect
 from kubewake.lake.store import Store, open_store
 
@@ -67,7 +68,7 @@ def open_window(shard: Shard) -> Iterator["Window"]:
             if file.slot != CHECKPOINT and file.hours()[1] > edge
         ]
     with ExitStack() as cleanup:
-        yield Window(shard, store, cleanup.enter_context(connect(store, files, at=shard.at)), cleanup)
+        yield Window(shard, store, cleanup.enter_context(connect(store, files, at=shard.at, views=False)), cleanup)
 
 
 class Window:
@@ -81,11 +82,13 @@ class Window:
         self.pods_end = min(self.end, shard.extent.pods_end)
         self.memo: dict[str, Any] = {}  # what one detector has worked out and another can use
         self._shard, self._store, self._connection, self._cleanup = shard, store, connection, cleanup
+        self._views = LazyViews(connection, store, self.cluster)
         self._tables: set[str] = set()
         self._earlier: dict[date, Window] = {}
 
     def sql(self, query: str, /, **parameters: Any) -> pl.DataFrame:
         """Runs a query against the lake's views, which here hold this window only."""
+        self._views.define_for(query)
         return query_frame(self._connection, query, parameters)
 
     def run(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyRelation:
@@ -95,6 +98,7 @@ class Window:
             if table not in self._tables:
                 self._tables.add(table)
                 self.run(f"history/{table}")
+        self._views.define_for(query)
         return self._connection.sql(query, params=parameters)
 
     def frame(self, name: str, /, **parameters: Any) -> pl.DataFrame:

@@ -54,7 +54,7 @@ def checkpoint_macro(days_by_cluster: Mapping[str, Sequence[date]]) -> str:
         for day in sorted(days, reverse=True)
     ]
     body = f"case {' '.join(cases)} else date '0001-01-01' end" if cases else "date '0001-01-01'"
-    return f"create macro _checkpoint_day(cluster_name, wanted_day) as {body};"
+    return f"create or replace macro _checkpoint_day(cluster_name, wanted_day) as {body};"
 
 
 def view_statements() -> str:

@@ -1,3 +1,3 @@
-select count(*) > 0 as seen
-from _raw_events
-where source in ('cluster-autoscaler', 'karpenter') or reason in ('TriggeredScaleUp', 'NotTriggerScaleUp');
+select
+    exists (select 1 from _raw_events where _rarely(source in ('cluster-autoscaler', 'karpenter')))
+    or exists (select 1 from _raw_events where _rarely(reason in ('TriggeredScaleUp', 'NotTriggerScaleUp'))) as seen;

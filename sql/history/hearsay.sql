@@ -1,6 +1,13 @@
 -- Pods that are known only from Events about them: in an exporter's archive, or gone before a dump was taken.
 create temp table hearsay as
-with told as (
+-- There are few or none where pods are recorded, so they are found before anything more of the Events is read.
+with unseen as materialized (
+    select namespace, name
+    from (select distinct namespace, object_name as name from _raw_events where object_kind = 'Pod')
+    anti join lives using (namespace, name)
+),
+
+told as (
     select
         namespace,
         object_name as name,
@@ -19,7 +26,7 @@ with told as (
         arg_max(reason, last_at) filter (where _is_loss(reason, message)) as loss_reason,
         max(last_at) filter (where _is_loss(reason, message)) as lost_at
     from _raw_events
-    anti join (select namespace, name as object_name from lives) using (namespace, object_name)
+    semi join (select namespace, name as object_name from unseen) using (namespace, object_name)
     where object_kind = 'Pod' and source is distinct from 'audit'
     group by namespace, object_name
 ),
@@ -32,7 +39,7 @@ announced as (
         max(object_name) as owner_name,
         max(last_at) as created_at
     from _raw_events
-    where reason = 'SuccessfulCreate' and exists (from told)
+    where reason = 'SuccessfulCreate' and namespace in (select namespace from told)
     group by all
 ),
 

@@ -2,7 +2,8 @@
 create temp table lives as
 select
     * exclude (
-        cluster, labels, object, image, cpu_request_millis, memory_request_bytes, last_exit_reason, last_exit_code
+        cluster, labels, object, image, priority, cpu_request_millis, memory_request_bytes,
+        disrupted_at, last_exit_reason, last_exit_code
     ),
     if(node is not null, coalesce(scheduled_at, created_at), null) as placed_at,
     -- An inferred removal happened at some time after the last sighting. The earlier time raises no false alarm.

@@ -9,6 +9,9 @@ select
     min(first_at) as first_at,
     max(last_at) as last_at
 from _raw_events
-where object_name in $names and object_kind in ('Pod', 'PersistentVolumeClaim')
+where
+    namespace in (select unnest($namespaces::varchar[]))
+    and object_name in (select unnest($names::varchar[]))
+    and object_kind in ('Pod', 'PersistentVolumeClaim')
 group by namespace, object_kind, object_name, uid, reason, message
 order by last_at, max(version_order);

@@ -1,5 +1,4 @@
--- The labels and footprint of each pod that was alive at one of $moments.
-create or replace temp table residents as
+-- Each pod that was alive at one of $moments, with its labels and footprint.
 with moments as (
     select unnest($moments::timestamptz[]) as moment
 ),
@@ -8,13 +7,17 @@ wanted as (
     select lives.*
     from lives
     asof inner join moments on coalesce(lives.created_at, '-infinity') <= moments.moment
-    where coalesce(lives.left_at > moments.moment, true)
+    where
+        coalesce(lives.left_at > moments.moment, true)
+        -- The same again, in a form that spares the join most pods.
+        and coalesce(lives.left_at > list_min($moments::timestamptz[]), true)
+        and coalesce(lives.created_at <= list_max($moments::timestamptz[]), true)
 ),
 
 traits as (
-    select uid, arg_max(labels, version_order) as labels, arg_max(footprint, version_order) as footprint
+    select uid, max(labels) as labels, max(footprint) as footprint
     from _raw_pods
-    semi join wanted using (uid)
+    semi join (select uid, last_version as version_order from wanted) using (uid, version_order)
     group by uid
 )
 
@@ -23,12 +26,12 @@ select
     wanted.name,
     wanted.uid,
     wanted.node,
+    traits.labels,
+    traits.footprint,
     wanted.created_at,
     wanted.placed_at,
     wanted.left_at,
-    wanted.deletion_requested_at,
-    traits.labels,
-    traits.footprint
+    wanted.deletion_requested_at
 from wanted
 inner join traits using (uid)
 order by wanted.namespace, wanted.name;

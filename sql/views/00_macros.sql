@@ -14,13 +14,17 @@ create macro _state_order(origin, version_order) as if(origin = 'inferred', -1, 
 
 -- Aggregates over one object's rows. A version after a delete means that an etcd restore brought the object back.
 create macro _is_gone(deleted, version_order) as
-coalesce(max(version_order) filter (where deleted) >= max(version_order), false);
+coalesce(max(if(deleted, version_order, null)) >= max(version_order), false);
 
 create macro _removed_at(deleted, version_order, origin, changed_at) as if(
     _is_gone(deleted, version_order),
-    arg_min(changed_at, _preference(origin, changed_at)) filter (where deleted),
+    arg_min(changed_at, if(deleted, _preference(origin, changed_at), null)),
     null
 );
+
+-- For a condition on one column that few rows meet. DuckDB tests a bare `in` or `or` only after it has read every
+-- column; in this form it tests that column first, and skips the rest.
+create macro _rarely(condition) as (condition) is true;
 
 create macro _utc_day(moment) as timezone('UTC', moment::timestamptz)::date;
 

@@ -43,7 +43,8 @@ lives as (
         arg_max(image, state_order) as image,
         arg_max(labels, state_order) as labels,
         arg_max(object, state_order) as object,
-        max(observed_at) filter (where origin <> 'inferred') as last_seen_at
+        max(if(origin = 'inferred', null, observed_at)) as last_seen_at,
+        max(version_order) as last_version
     from versions
     group by cluster, namespace, name, uid, created_at
 ),
@@ -65,6 +66,6 @@ left join cron_jobs using (cluster, owner_uid);
 
 create view pods as
 select
-    * exclude (last_seen_at),
+    * exclude (last_seen_at, last_version),
     epoch(scheduled_at - created_at) as pending_seconds
 from _pod_lives;
