@@ -11,8 +11,8 @@ def kubectl(namespace: str | None, *arguments: str) -> str:
 
 
 def step(advice: str, command: str, warning: str = "") -> str:
-    """One entry of a finding's `fix`. The command stands alone on the second line; a warning is its shell comment."""
-    return f"{advice}\n{command}" + (f"  # WARNING: {warning}" if warning else "")
+    """One entry of a finding's `fix`. The command stands alone on the second line: zsh would run a pasted comment."""
+    return f"{advice}. WARNING: {warning}\n{command}" if warning else f"{advice}\n{command}"
 
 
 def count(number: int, noun: str) -> str:

@@ -123,7 +123,8 @@ def test_a_local_volume_on_a_node_that_has_gone_blocks_and_deleting_the_claim_ca
     found = judge(pod(claims=["data"]), state)
     assert verdict(found) == ("volume_node_conflict", "blocked")
     assert "kubernetes.io/hostname=gone" in found.summary
-    assert "delete pvc/data  # WARNING" in found.fix[1]
+    assert "WARNING" in found.fix[1].splitlines()[0]
+    assert found.fix[1].endswith("delete pvc/data")
 
 
 def test_a_local_volume_on_a_cordoned_node_is_the_cause_but_no_dead_end():
