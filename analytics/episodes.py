@@ -56,5 +56,10 @@ def episode_rows(numbered: pl.DataFrame) -> list[list[dict[str, Any]]]:
     return [part.to_dicts() for part in numbered.partition_by("episode", maintain_order=True)]
 
 
+def replayable_from(window: Window) -> datetime:
+    """A dump dates old waits and placements too, but the pods and nodes that would explain them have gone."""
+    return max(window.start, window.extent.start - timedelta(hours=1))
+
+
 def workload_of(row: Mapping[str, Any]) -> Subject:
     return Subject(row["workload_kind"], row["workload_name"])

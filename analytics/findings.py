@@ -37,7 +37,7 @@ class Finding:
     @property
     def title(self) -> str:
         """`namespace/Kind/name`."""
-        return "/".join(filter(None, [self.namespace, *self.subject]))
+        return "/".join(filter(None, [None if self.subject.kind == "Namespace" else self.namespace, *self.subject]))
 
     def is_at_least(self, severity: Severity) -> bool:
         return SEVERITIES.index(self.severity) <= SEVERITIES.index(severity)

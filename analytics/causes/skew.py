@@ -33,6 +33,7 @@ _CAUSE_BY_REASON = {
     "insufficient_resource": "other_nodes_full",
     "too_many_pods": "other_nodes_full",
 }
+_SPREAD_BY_DESIGN = ("Namespace", "Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
 _FREE, _OTHER = "free", "other"
 
 
@@ -115,10 +116,7 @@ def explain_pile(pile: Pile, found: list[Obstacle]) -> dict[str, Any] | None:
             return None
         if cause == "unknown" and chance > 0.01:
             severity = "info"
-    # Keeping together is what such a workload asks for, and batch pods are often packed on purpose.
-    if _attracts_itself(pile.pod) or (
-        pile.subject.kind in ("Job", "CronJob") and cause in ("unknown", "other_nodes_full")
-    ):
+    if _may_be_meant(pile, cause):
         severity = "info"
 
     blamed = [each for each in found if each.cause == cause]
@@ -145,6 +143,13 @@ def explain_pile(pile: Pile, found: list[Obstacle]) -> dict[str, Any] | None:
             "other_nodes": {each.node: each.cause for each in found[-len(pile.peers) :][:20]},
         },
     }
+
+
+def _may_be_meant(pile: Pile, cause: str) -> bool:
+    if pile.subject.kind in ("Job", "CronJob"):  # batch pods are often packed on purpose
+        return cause in ("unknown", "other_nodes_full") or _attracts_itself(pile.pod)
+    # An owner that we do not know may be one run of a workflow, whose steps share a volume by design.
+    return pile.subject.kind not in _SPREAD_BY_DESIGN or _attracts_itself(pile.pod)
 
 
 def _affinity_terms(pod: Object) -> list[Object]:

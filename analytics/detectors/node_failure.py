@@ -1,6 +1,7 @@
 """A node stops being Ready."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Annotated, NamedTuple
@@ -12,12 +13,13 @@ from kubewake.analytics.episodes import Detector, Episode
 from kubewake.analytics.findings import Severity, Subject
 from kubewake.analytics.history.nodes import NodeState
 from kubewake.analytics.history.window import Window
-from kubewake.analytics.wording import count, kubectl, listing, step
+from kubewake.analytics.wording import count, kubectl, listing, moment, span, step
 
 RUNBOOK = """\
 A node's kubelet stopped reporting, or reports that it is not ready. A node that was cordoned first, or that an
-autoscaler is removing, is in maintenance and is `info`; a new node that is still starting is not reported. Storms and
-waits that the failure causes name it in `caused_by`, and their alerts are folded under its own.
+autoscaler is removing, is in maintenance and is `info`; a new node that is still starting is not reported. A blip is
+`info`, and three in a row are a warning. Storms and waits that the failure causes name it in `caused_by`, and their
+alerts are folded under its own.
 
 **Harm.** Its pods stop serving. They are evicted when their toleration runs out, five minutes by default, and stay
 Terminating until the node returns or is deleted. A StatefulSet's pod is not replaced before then.
@@ -38,6 +40,9 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
     startup: Annotated[timedelta, Meta(description="How long a new node may take to become Ready.")] = timedelta(
         minutes=10
     )
+
+
+_FLAPS = 3  # this many short outages in a row are no blip
 
 
 class _Outage(NamedTuple):
@@ -135,12 +140,27 @@ def _episode(outage: _Outage, residents: pl.DataFrame, end: datetime, thresholds
         fix=fix if outage.until is None else [],
         evidence={"pods": len(residents), "workloads": workloads[:20], "message": state and state.ready_message},
         node=name,
+        members=frozenset(() if outage.planned else [moment(outage.since)]),
+    )
+
+
+def finish(episode: Episode) -> Episode:
+    outages = len(episode.members)
+    if outages < 2:
+        return episode
+    flapping = outages >= _FLAPS and episode.severity == "info"
+    return replace(
+        episode,
+        severity="warning" if flapping else episode.severity,
+        summary=f"{episode.summary} It has gone down {outages} times in {span(episode.last_at - episode.started_at)}.",
+        evidence=episode.evidence | {"outages": outages},
     )
 
 
 DETECTOR = Detector(
     name="node_failure",
     find=find,
+    finish=finish,
     runbook=RUNBOOK,
     causes=CAUSES,
     thresholds=Thresholds,

@@ -7,7 +7,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from kubewake.analytics.episodes import WORKLOAD, Detector, Episode, episode_rows, number_episodes, workload_of
+from kubewake.analytics.episodes import (
+    WORKLOAD,
+    Detector,
+    Episode,
+    episode_rows,
+    number_episodes,
+    replayable_from,
+    workload_of,
+)
 from kubewake.analytics.findings import Severity
 from kubewake.analytics.history.moments import states_at
 from kubewake.analytics.history.pods import Life, PodFiles
@@ -81,7 +89,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
         "detectors/pending_waits",
         min_wait=thresholds.min_wait,
         audited=window.extent.audited,
-        start=window.start,
+        start=replayable_from(window),
         data_end=window.end,
         pods_end=window.pods_end,
         pods_recorded=None in window.extent.namespaces.get("Pod", ()),
@@ -140,6 +148,8 @@ def _diagnose(window: Window, waits: list[Life]) -> dict[int, Diagnosis]:
 def _severity(wait: Life, diagnosis: Diagnosis, thresholds: Thresholds) -> Severity:
     if diagnosis.outlook == "blocked" and not wait["placed"]:
         return "critical"
+    if wait["placed"] and diagnosis.cause == "unknown":  # it is over, and there is nothing to act on
+        return "info"
     is_queue = (diagnosis.outlook == "transient" and diagnosis.cause != "nodes_not_ready") or diagnosis.cause in _QUEUES
     return "warning" if _length(wait) >= (thresholds.long_queue if is_queue else thresholds.patience) else "info"
 

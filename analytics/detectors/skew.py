@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Meta, Struct
 
 from kubewake.analytics.causes.skew import CAUSES, Obstacle, Pile, explain_pile, obstacles, prefers_only
-from kubewake.analytics.episodes import WORKLOAD, Detector, Episode, workload_of
+from kubewake.analytics.episodes import WORKLOAD, Detector, Episode, replayable_from, workload_of
 from kubewake.analytics.history.moments import states_at
 from kubewake.analytics.history.nodes import NodeState
 from kubewake.analytics.history.pods import Life, PodFiles
@@ -65,7 +65,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
         spell
         for group in units.partition_by([*WORKLOAD, "pile_node"], maintain_order=True)
         for spell in _spells(group, thresholds)
-        if spell.until >= window.start
+        if spell.until >= min(horizon, replayable_from(window))
     ]
     files = PodFiles(
         window,

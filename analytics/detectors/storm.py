@@ -11,8 +11,9 @@ from typing import Annotated, Any
 import polars as pl
 from msgspec import Meta, Struct
 
-from kubewake.analytics.causes.storm import CAUSES, Loop, explain_loop, explain_replica_sets
-from kubewake.analytics.causes.taints import eviction_by_taint
+from kubewake.analytics.causes.storm import CAUSES, explain_loop, explain_replica_sets
+from kubewake.analytics.causes.storm.loop import Loop
+from kubewake.analytics.causes.storm.taints import eviction_by_taint
 from kubewake.analytics.episodes import WORKLOAD, Detector, Episode, episode_rows, number_episodes, workload_of
 from kubewake.analytics.history.pods import Life, PodFiles
 from kubewake.analytics.history.window import Window
@@ -71,7 +72,11 @@ def _pod_storms(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
     )
     losses = pods.filter(pl.col("how").is_not_null()).with_columns(doomed=doomed & pl.col("created_at").is_not_null())
     losses = losses.with_columns(since=pl.when("doomed").then("created_at").otherwise("ended_at"))
-    suspicious = (pl.len() >= thresholds.min_generations) | (pl.col("how") == "taint").any()
+    # Before 1.26 only an Event, which may be missing, tells a taint's eviction from any other delete.
+    losses = losses.with_columns(
+        maybe_taint=(pl.col("how") == "taint") | ((pl.col("how") == "deleted") & pl.col("pinned"))
+    )
+    suspicious = (pl.len() >= thresholds.min_generations) | pl.col("maybe_taint").any()
     numbered = number_episodes(losses, _OWNER, "since", "ended_at", _QUIET).filter(suspicious.over("episode"))
 
     siblings = pods.partition_by(_OWNER, as_dict=True)
@@ -82,7 +87,7 @@ def _pod_storms(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
             continue
         of_owner = siblings[tuple(lost[0][column] for column in _OWNER)]
         made_since = of_owner.filter(pl.col("created_at") >= lost[0]["ended_at"]).to_dicts()
-        at_risk = [pod for pod in made_since if _is_on_evicting_node(window, pod)] if lost[-1]["how"] == "taint" else []
+        at_risk = [pod for pod in made_since if _is_on_evicting_node(window, pod)] if lost[-1]["maybe_taint"] else []
         if at_risk or (lost[-1]["ended_at"] >= window.start - _QUIET and _is_loop(lost, made_since, thresholds)):
             candidates.append((lost, made_since, at_risk))
 

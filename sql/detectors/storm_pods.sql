@@ -25,6 +25,7 @@ ended as (
         lives.owner_uid,
         lives.owner_kind,
         lives.revision,
+        lives.pinned,
         lives.created_at,
         lives.ended_at,
         least(lives.deletion_requested_at, lives.gone_at) = lives.ended_at as deleted,
@@ -45,7 +46,7 @@ ended as (
     where lives.ended_at is not null and lives.owner_uid is not null and lives.owner_kind <> 'Node'
 ),
 
--- A young pod deleted for no stated reason counts only if the same revision made another at once...
+-- A young or pinned pod deleted for no stated reason counts only if the same revision made another at once...
 replaced as (
     select young.uid, young.owner_uid, young.ended_at
     from (
@@ -54,7 +55,7 @@ replaced as (
             how is null
             and deleted
             and owner_kind in ('ReplicaSet', 'StatefulSet', 'DaemonSet', 'ReplicationController')
-            and ended_at - created_at <= $max_lifetime
+            and (pinned or ended_at - created_at <= $max_lifetime)
     ) as young
     asof inner join lives
         on
@@ -62,7 +63,7 @@ replaced as (
             and young.revision is not distinct from lives.revision
             and greatest(young.ended_at - interval 1 second, young.created_at + interval 1 second) <= lives.created_at
     where lives.created_at <= young.ended_at + interval 90 second
-    qualify count(*) over (partition by young.owner_uid) >= 2
+    qualify count(*) over (partition by young.owner_uid) >= 2 or young.pinned
 ),
 
 scale_downs as (

@@ -106,13 +106,16 @@ def test_a_container_that_has_recovered_raises_no_alarm_while_its_last_crash_is_
 
 
 def test_only_an_unplanned_outage_that_lasts_is_an_alarm(tmp_path, story):
-    dead, blip, upgraded, recovered, _ = story.nodes(5)
+    dead, blip, upgraded, recovered, flapping, _ = story.nodes(6)
     story.pod(-60, story.replica_set(-60, "web"), "n1")
     story.cordon(-60, upgraded)
     for node in (dead, blip, upgraded, recovered):
         story.node_down(0, node)
     story.node_up(20, blip)
     story.node_up(400, recovered)
+    for t in (0, 100, 200):
+        story.node_down(t, flapping)
+        story.node_up(t + 20, flapping)
     booting = story.node("booting", t=500)
     booting["status"]["conditions"][0]["status"] = "False"
     story.frames[-1] = (500, booting, False)
@@ -124,5 +127,6 @@ def test_only_an_unplanned_outage_that_lasts_is_an_alarm(tmp_path, story):
         "n2": ("info", at(20)),
         "n3": ("info", None),
         "n4": ("warning", at(400)),
+        "n5": ("warning", at(220)),
     }
     assert "shop/web" in found["n1"].summary

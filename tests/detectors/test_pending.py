@@ -48,6 +48,7 @@ def test_a_wait_that_ended_is_judged_by_the_cluster_as_it_was(tmp_path, story):
     for lake in (story.watched(tmp_path / "watched", HOUR), story.listed(tmp_path / "listed", HOUR)):
         [found] = lake.detect()
         assert (found.subject.name, found.cause, found.ended_at) == ("long", "insufficient_resources", at(600))
+    assert list(story.listed(tmp_path / "too late to tell", DAY).detect()) == []
 
 
 def test_a_wait_of_days_is_one_finding_and_the_pod_is_explained_after_it_has_gone(tmp_path, story):

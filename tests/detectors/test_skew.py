@@ -69,6 +69,9 @@ def test_piles_that_are_meant_or_likely_are_no_alarm(tmp_path, story):
     pile(story, "coin-toss", "pair0", 4, nodeSelector={"pool": "pair"})
     pool(story, "small", cpu="1")
     pile(story, "only-one-is-large-enough", "small0", 4, nodeSelector={"pool": "small"}, requests={"cpu": "2"})
+    workflow = {"apiVersion": "argoproj.io/v1", "kind": "Workflow", "metadata": {"name": "one-run", "uid": "w"}}
+    for step in range(6):
+        story.add_pod(0, manifests.pod(f"step-{step}", owner=workflow), "a0")
     for pod in pile(story, "fleeting", "a0"):
         story.delete(20, pod)
 

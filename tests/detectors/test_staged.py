@@ -58,7 +58,7 @@ class Stage:
     def paste(self, finding):
         for step in finding.fix:
             if "\n" in step:
-                self.control_plane.kubectl(*shlex.split(step.splitlines()[1], comments=True)[1:])
+                self.control_plane.kubectl(*shlex.split(step.splitlines()[1])[1:])
 
     def start_run(self, name, claim):
         """As Tekton would: an assistant that mounts the claim, and a task that must run beside it."""
@@ -130,9 +130,18 @@ def meddle(stage, done):
 @pytest.fixture(scope="module")
 def stage(live, tmp_path_factory):
     folder, done = tmp_path_factory.mktemp("staged"), threading.Event()
-    with ControlPlane() as control_plane, Kubelet(control_plane, reject_every=1) as kubelet:
+    with ControlPlane(node_grace_seconds=15) as control_plane, Kubelet(control_plane, reject_every=1) as kubelet:
         stage = Stage(control_plane, kubelet, folder)
-        flags = ("--lake", stage.lake, "--kubeconfig", control_plane.kubeconfig, "--heartbeat", "1s")
+        flags = (
+            "--lake",
+            stage.lake,
+            "--kubeconfig",
+            control_plane.kubeconfig,
+            "--heartbeat",
+            "1s",
+            "--interval",
+            "1h",
+        )
         recorder = start_kubewake("run", *flags, log=folder / "run.log")
         meddler = threading.Thread(target=meddle, args=(stage, done))
         try:

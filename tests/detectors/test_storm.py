@@ -29,6 +29,19 @@ def test_one_pod_replaced_every_five_minutes_on_a_dead_node_is_a_storm_from_its_
     assert [storm.evidence[key] for key in ("pods_created", "terminating", "period_seconds")] == [12, 11, 300]
 
 
+def test_a_pinned_storm_is_proved_by_the_node_alone_when_neither_pod_nor_event_says_why(tmp_path, story):
+    node, _ = story.nodes(2)
+    owner = story.replica_set(-HOUR, "runner", nodeName="n1")
+    pod = story.pod(-HOUR, owner)
+    story.node_down(0, node)
+    story.delete(300, pod, confirmed=False)
+    story.pod(300, owner, runs=False)
+
+    [storm] = of(story.watched(tmp_path, 400).detect(), "storm")
+
+    assert (storm.cause, storm.ended_at) == ("pinned_to_down_node", None)
+
+
 def test_a_storm_of_two_days_is_one_finding_with_each_pod_counted_once_whoever_scans_the_days(tmp_path, story):
     pinned_storm(story, MIDNIGHT - 2 * HOUR, MIDNIGHT + DAY + HOUR, period=40 * MINUTE)
     lake = story.watched(tmp_path, MIDNIGHT + DAY + HOUR)

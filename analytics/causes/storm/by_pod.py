@@ -1,0 +1,102 @@
+"""Storms that the lost pods explain: each says who took it."""
+
+from collections import Counter
+
+from kubewake.analytics.causes.storm import fixes
+from kubewake.analytics.causes.storm.loop import Loop, Reading
+from kubewake.analytics.scheduling.selectors import dig
+from kubewake.analytics.wording import kubectl, step
+
+_REJECTION_FIXES = {
+    "OutOf": "lower the pod's requests, or make room on the node",
+    "SysctlForbidden": "remove the sysctl from securityContext, or allow it with the kubelet's allowedUnsafeSysctls",
+    "NodeAffinity": "make the pod's nodeSelector and affinity agree with the node's labels",
+    "NodePorts": "free the host port, or drop hostPort",
+    "AppArmor": "load the AppArmor profile on the nodes, or drop it",
+    "UnexpectedAdmissionError": "check the device plugin on the node",
+    "TopologyAffinityError": "ask for less than one NUMA node holds, or relax the topology manager's policy",
+}
+
+
+def _rejected(loop: Loop) -> Reading:
+    reason = Counter(loss["reason"] for loss in loop.lost if loss["how"] == "rejected").most_common(1)[0][0]
+    said = loop.said(reason).removeprefix("Pod was rejected: ")
+    refuses = f"refuses each pod with {reason}" + (f" ({said})" if said else "")
+    cure = next(
+        (cure for start, cure in _REJECTION_FIXES.items() if reason.startswith(start)), "act on the kubelet's message"
+    )
+    evidence = {"reason": reason, "message": said}
+    if loop.pinned:
+        summary = f"spec.nodeName pins it to {loop.where}, past the scheduler's checks, and the kubelet {refuses}."
+        fix = [fixes.unpin(loop.latest), f"To let it run there, {cure}"]
+        return Reading("kubelet_rejects_pinned_pod", summary, fix, evidence=evidence)
+    summary = f"The kubelet on {loop.where} {refuses}, and its {loop.latest['owner_kind']} makes another."
+    scheduled = loop.latest["uid"] or (loop.latest["node"] and loop.latest["created_at"] < loop.latest["ended_at"])
+    return Reading(
+        "kubelet_rejects_scheduled_pod" if scheduled or len(loop.nodes) > 1 else "unknown",
+        summary,
+        [f"Fix it: {cure}"],
+        evidence=evidence,
+    )
+
+
+def _under_pressure(loop: Loop) -> Reading:
+    said = loop.said("Evicted")
+    evidence = {"reason": "Evicted", "message": said}
+    if "exceed" in said and "limit" in said and "low on resource" not in said:
+        fix = ["Fix it: raise the ephemeral-storage limit or the emptyDir's sizeLimit, or write less"]
+        return Reading(
+            "evicted_over_storage_limit",
+            f"Each pod is evicted for outgrowing its storage ({said}).",
+            fix,
+            evidence=evidence,
+        )
+    why = "spec.nodeName sends the next one back" if loop.pinned else "the next one meets the same end"
+    summary = f"The kubelet on {loop.where} evicts each pod under pressure ({said or 'no message'}), and {why}."
+    fix = (
+        [step("See what the node is short of", kubectl(None, "describe", f"node/{loop.nodes[0]}"))]
+        if loop.nodes
+        else []
+    )
+    fix.append(
+        fixes.unpin(loop.latest)
+        if loop.pinned
+        else "Fix it: set requests to what the pod really uses, and drop any toleration of the pressure taints"
+    )
+    return Reading("evicted_by_node_pressure", summary, fix, evidence=evidence)
+
+
+def _evicted(loop: Loop) -> Reading:
+    said = loop.said("EvictionRequested")
+    summary = f"Something keeps evicting its pods from {loop.where} through the eviction API, outside any drain."
+    fix = [
+        "Find the caller in the audit log (pods/eviction): a descheduler, a vertical autoscaler or a script",
+        "Fix it: exclude the workload there, or make its rule agree with where the scheduler puts the pod",
+    ]
+    return Reading("evicted_through_api", f"{summary} {said}." if said else summary, fix, "warning")
+
+
+def _preempted(loop: Loop) -> Reading:
+    priority = dig(loop.pod, "spec", "priority")
+    summary = f"Pods of higher priority keep preempting it on {loop.where}" + (
+        f"; its own is {priority}." if priority is not None else "."
+    )
+    fix = ["Fix it: add capacity, raise its priority, or give the pods that displace it preemptionPolicy: Never"]
+    # A negative priority is how placeholder pods ask to be preempted.
+    return Reading("preempted", summary, fix, "info" if (priority or 0) < 0 else "warning", {"priority": priority})
+
+
+def _unexplained(loop: Loop) -> Reading:
+    summary = "Its pods keep being deleted and replaced, with no rollout, scale-down or stated reason behind it."
+    said = loop.said("DeleteRequested")
+    fix = [
+        "Fix it: stop whatever deletes them" if said else "Import the API server's audit log to see who deletes them"
+    ]
+    return Reading("unknown", f"{summary} {said}." if said else summary, fix, "warning")
+
+
+_EXPLAIN = {"rejected": _rejected, "pressure": _under_pressure, "eviction": _evicted, "preempted": _preempted}
+
+
+def by_how(loop: Loop, how: str) -> Reading:
+    return _EXPLAIN.get(how, _unexplained)(loop)
