@@ -12,7 +12,7 @@ from decimal import Decimal
 from typing import Any
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -112,7 +112,8 @@ def _print_table(columns: Sequence[str], rows: list[Sequence[Any]]) -> None:
     screen = console()
     cells = [[printable(_cell(value)) for value in row] for row in rows]
     widths = [max(len(text) for text in column) for column in zip(columns, *cells, strict=True)]
-    if sum(min(width, _NARROWEST_COLUMN) + 2 for width in widths) > screen.width:
+    least = [max(len(name), min(width, _NARROWEST_COLUMN)) for name, width in zip(columns, widths, strict=True)]
+    if sum(least) + 2 * (len(least) - 1) > screen.width:
         # Too wide to read across, so each row is read down.
         label_width = max(map(len, columns))
         for row in cells:
@@ -123,7 +124,12 @@ def _print_table(columns: Sequence[str], rows: list[Sequence[Any]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(columns):
         numeric = any(isinstance(row[index], _NUMBERS) and not isinstance(row[index], bool) for row in rows)
-        table.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
+        justify: JustifyMethod = "right" if numeric else "left"
+        # A column that fits whole is never folded to make room for a longer one.
+        whole = widths[index] == least[index]
+        table.add_column(Text(printable(name)), justify=justify, overflow="fold", min_width=least[index], no_wrap=whole)
     for row in cells:
         table.add_row(*map(Text, row))
-    screen.print(table)
+    with screen.capture() as drawn:
+        screen.print(table)
+    print(*(line.rstrip() for line in drawn.get().splitlines()), sep="\n")

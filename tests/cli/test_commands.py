@@ -1,0 +1,116 @@
+import csv
+import io
+import json
+import shlex
+
+import pytest
+
+from kubewake.cli.failures import exit_status_of
+from kubewake.lake.create import create_lake
+from tests.harness import kubewake, manifests
+from tests.story import HOUR, Story, pinned_storm
+
+HOSTILE = "=cmd|\x1b[2J[bold red]'; rm -rf ~ #\u202e"
+
+
+@pytest.fixture(scope="module")
+def lake(tmp_path_factory):
+    story = Story()
+    pinned_storm(story, 0, HOUR, name=HOSTILE)
+    story.add_pod(0, manifests.pod("huge", requests={"cpu": "64"}))
+    return story.watched(tmp_path_factory.mktemp("lake"), HOUR - 1).path
+
+
+def test_detect_prints_one_json_document_and_fails_only_when_asked(lake):
+    printed = kubewake("detect", "--lake", lake, "--format", "json", "--fail-on", "critical", status=1).stdout
+
+    findings, [coverage] = json.loads(printed).values()
+    assert sorted(finding["detector"] for finding in findings) == ["node_failure", "pending", "storm"]
+    assert coverage["findings"] == {"critical": 3, "warning": 0, "info": 0}
+    kubewake("detect", "--lake", lake, "--at", "2025-03-10T11:59:00Z", "--fail-on", "info", status=0)
+
+
+def test_a_name_stays_text_in_the_terminal_and_one_argument_in_a_command(lake):
+    printed = kubewake("detect", "--lake", lake).stdout
+
+    assert "\\x1b[2J[bold red]" in printed
+    assert not {"\x1b", "\u202e"} & set(printed)
+    [scale] = [line for line in printed.splitlines() if " scale " in line and "kubectl" in line]
+    words = shlex.split(scale)
+    assert (words[3], len(words), "rm -rf" in words[4]) == ("scale", 6, True)
+
+
+def test_a_name_is_no_formula_in_csv_and_whole_in_json(lake):
+    query = ["sql", "select distinct workload_name, -1 as n from pods where pinned", "--lake", lake, "--format"]
+
+    [_, [cell, number]] = csv.reader(io.StringIO(kubewake(*query, "csv").stdout))
+
+    assert (cell[:5], number) == ("'=cmd", "-1")
+    assert json.loads(kubewake(*query, "json").stdout) == [{"workload_name": HOSTILE, "n": -1}]
+
+
+def test_explain_lists_the_nodes_by_their_reason(lake):
+    printed = kubewake("explain", "shop/huge", "--lake", lake).stdout
+
+    assert printed.startswith("BLOCKED never_fits  shop/huge")
+    assert "n1 and n2" in printed.partition("Nodes that refuse it")[2]
+
+
+def test_one_pods_yaml_is_enough_for_an_explanation(tmp_path):
+    (tmp_path / "pod.yaml").write_text("""
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop, creationTimestamp: "2025-03-10T12:00:00Z"}
+spec: {nodeSelector: {disk: ssd}, containers: [{name: main}]}
+status:
+  phase: Pending
+  conditions:
+  - {type: PodScheduled, status: "False", lastTransitionTime: "2025-03-10T12:00:01Z",
+     message: "0/3 nodes are available: 3 node(s) didn't match Pod's node affinity/selector."}
+""")
+
+    answer = json.loads(kubewake("explain", "shop/web", tmp_path / "pod.yaml", "--format", "json").stdout)
+
+    assert (answer["state"], answer["cause"]) == ("waiting", "selector_matches_no_node")
+    assert "disk=ssd" in answer["summary"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("detect --lake nowhere", 2, "there is no lake at"),
+        ("detect --lake empty", 2, "holds no data yet"),
+        ("detect --lake empty --fail-on warning", 4, "holds no data yet"),
+        ("detect missing.json", 2, "missing.json"),
+        ("detect --lake {lake} --since yesterday", 2, "'yesterday' is neither a duration"),
+        ("detect --lake {lake} --cluster prod", 2, "no cluster named prod; it has default"),
+        ("explain web --lake {lake}", 2, "NAMESPACE/POD"),
+        ("sql 'from podz' --lake {lake}", 2, "podz does not exist"),
+    ],
+)
+def test_a_mistake_gets_one_line_that_names_it(lake, tmp_path, arguments, status, cause):
+    create_lake(tmp_path / "empty")
+
+    [line] = kubewake(*shlex.split(arguments.format(lake=lake)), status=status, cwd=tmp_path).stderr.splitlines()
+
+    assert cause in line
+
+
+def test_a_bug_of_ours_has_a_status_of_its_own(capsys):
+    assert exit_status_of(lambda: 1 / 0) == 70
+    assert "ZeroDivisionError" in capsys.readouterr().err
+
+
+def test_a_damaged_file_is_named_and_once_set_aside_is_a_gap(tmp_path):
+    story = Story()
+    pinned_storm(story, 0, HOUR)
+    story.watched(tmp_path, HOUR - 1)
+    [damaged] = tmp_path.glob("pods/cluster=default/*/12-*.parquet")
+    damaged.write_bytes(damaged.read_bytes()[:500])
+
+    assert "status --verify" in kubewake("detect", "--lake", tmp_path, status=4).stderr
+    assert damaged.name in kubewake("status", "--lake", tmp_path, status=4).stdout
+    kubewake("compact", "--set-aside", "--lake", tmp_path)
+
+    assert [path.name for path in (tmp_path / "damaged").rglob("*.parquet")] == [damaged.name]
+    assert "a damaged pods file was set aside" in kubewake("detect", "--lake", tmp_path).stdout

@@ -1,0 +1,67 @@
+import re
+import shlex
+
+import pytest
+
+from docs import generate_detectors
+from kubewake.analytics.detectors import DETECTORS
+from kubewake.analytics.settings import load_settings
+from kubewake.cli.app import COMMANDS
+from tests.harness import ROOT, kubewake
+
+README = (ROOT / "README.md").read_text()
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language, text=README):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.S | re.M)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("readme")
+    return folder, kubewake("demo", cwd=folder, env={"COLUMNS": "100"}).stdout
+
+
+def test_the_readme_shows_what_the_demo_prints(demo):
+    for finding in blocks("text")[0].split("\n\n"):
+        assert finding.strip() in demo[1]
+
+
+def test_the_readmes_commands_work_on_the_demo(demo):
+    commands = [line for block in blocks("sh") for line in block.splitlines() if "--lake kubewake-demo" in line]
+
+    assert len(commands) >= 3
+    for command in commands:
+        assert kubewake(*shlex.split(command, comments=True)[1:], cwd=demo[0]).stdout.strip()
+
+
+def test_the_readmes_python_works(demo, monkeypatch, capsys):
+    monkeypatch.chdir(demo[0])
+
+    exec(blocks("python")[0], {})
+
+    assert "pinned_to_down_node" in capsys.readouterr().out
+
+
+def test_the_readme_leads_to_every_command_and_page():
+    assert [name for name in COMMANDS if not re.search(rf"(`|kubewake ){name}\b", README)] == []
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in README] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_detector_has_a_runbook_and_the_page_is_current():
+    assert all("**What to do.**" in detector.runbook and detector.causes for detector in DETECTORS.values())
+    assert generate_detectors.PAGE.read_text(encoding="utf-8") == generate_detectors.render(), "run `make docs`"
+
+
+def test_the_example_settings_load(tmp_path):
+    (tmp_path / "kubewake.toml").write_text(blocks("toml", (ROOT / "docs/findings.md").read_text())[0])
+
+    assert len(load_settings(tmp_path / "kubewake.toml").mutes) == 2
