@@ -20,7 +20,8 @@ lint: .venv/.installed
 	$(BIN)/sqlfluff lint --processes 2 sql
 
 docs: .venv/.installed
-	$(BIN)/python -m docs.generate
+	$(BIN)/python -m docs.generate_detectors
+	$(BIN)/python -m docs.generate_schema
 
 notebook: .venv/.installed
 	$(BIN)/pip install --quiet --constraint requirements.txt jupyterlab
