@@ -1,4 +1,4 @@
-"""Writes a cluster's history by hand, for what takes a real control plane hours or days. Times are seconds from START."""
+"""Writes a cluster's history by hand, for what would take hours or days. Times are seconds from START."""
 
 import copy
 import itertools

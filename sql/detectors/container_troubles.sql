@@ -40,7 +40,7 @@ signs as (
     from _raw_events as events
     inner join lives on events.namespace = lives.namespace and events.object_name = lives.name
     where
-        events.reason in ('FailedMount', 'FailedAttachVolume')
+        _rarely(events.reason in ('FailedMount', 'FailedAttachVolume'))
         and events.last_at >= lives.created_at
         and coalesce(events.last_at <= least(lives.started_at, lives.ended_at), true)
     group by lives.uid
@@ -117,7 +117,9 @@ heard_of as (
         max(events.last_at) as last_at
     from _raw_events as events
     inner join hearsay on events.namespace = hearsay.namespace and events.object_name = hearsay.name
-    where events.object_kind = 'Pod' and events.reason in ('BackOff', 'Failed', 'FailedMount', 'FailedAttachVolume')
+    where
+        events.object_kind = 'Pod'
+        and _rarely(events.reason in ('BackOff', 'Failed', 'FailedMount', 'FailedAttachVolume'))
     group by hearsay.namespace, hearsay.workload_kind, hearsay.workload_name, hearsay.name, hearsay.node, sign
     having max(events.occurrences) >= $min_restarts
 )

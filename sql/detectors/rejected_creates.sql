@@ -13,7 +13,7 @@ with told as (
         max(occurrences) as occurrences
     from _raw_events
     where
-        reason in ('FailedCreate', 'Failed', 'InternalError', 'ExceededResourceQuota')
+        _rarely(reason in ('FailedCreate', 'Failed', 'InternalError', 'ExceededResourceQuota'))
         and (
             (reason = 'FailedCreate' and object_kind <> 'CronJob')
             or (object_kind = 'TaskRun' and (reason = 'ExceededResourceQuota' or regexp_matches(

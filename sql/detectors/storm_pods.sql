@@ -5,7 +5,7 @@ with told as (
     from _raw_events
     where
         object_kind = 'Pod'
-        and reason in ('TaintManagerEviction', 'Preempted', 'EvictionRequested')
+        and _rarely(reason in ('TaintManagerEviction', 'Preempted', 'EvictionRequested'))
         and _is_loss(reason, message)
     group by namespace, object_name, reason
 ),

@@ -131,7 +131,10 @@ def test_versions_after_an_etcd_restore_sort_last_and_bring_a_deleted_pod_back(t
     ],
 )
 def test_coverage_shows_what_nobody_saw(tmp_path, marks, gaps):
-    lake = lake_of(tmp_path, [Mark("c", kind, at(a), at(b), "Pod", source=source, detail="expired") for kind, source, a, b in marks])
+    lake = lake_of(
+        tmp_path,
+        [Mark("c", kind, at(a), at(b), "Pod", source=source, detail="expired") for kind, source, a, b in marks],
+    )
 
     assert lake.sql("select since, until from coverage where type = 'gap'").rows() == [(at(a), at(b)) for a, b in gaps]
 
@@ -143,7 +146,8 @@ def test_a_stock_client_that_holds_the_database_open_sees_new_rows(tmp_path, fou
 import duckdb, sys
 db = duckdb.connect(sys.argv[1], read_only=True)
 for _ in sys.stdin:
-    print(db.sql("select (select count(*) from pods), count(*) from pods_at('{at(DAY + 1)}')").fetchall()[0], flush=True)
+    [row] = db.sql("select (select count(*) from pods), count(*) from pods_at('{at(DAY + 1)}')").fetchall()
+    print(row, flush=True)
 """
     with subprocess.Popen(
         [sys.executable, "-c", script, path / "kubewake.duckdb"], stdin=-1, stdout=-1, text=True
