@@ -63,10 +63,10 @@ class Cluster:
         return in_order(change for change in lives if start <= change.at < start + HOUR)
 
     def _start(self, draw: Dice, pod: Pod, at: float) -> float:
-        if draw.random() < 0.03:  # an ordinary queue
+        if draw.random() < 0.03:  # a queue, too short to be reported
             total = len(self.nodes)
             pod.refused(at + 0.01, f"0/{total} nodes are available: {total} Insufficient cpu.")
-            at += draw.uniform(5, 100)
+            at += draw.uniform(5, 55)
         started_at = at + draw.uniform(2, 12)
         pod.placed(at + draw.uniform(0.02, 0.2), draw.choice(self.nodes).name).started(started_at)
         if draw.random() < 0.1:

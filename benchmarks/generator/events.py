@@ -36,10 +36,11 @@ class Report(NamedTuple):
 def event(dice: Dice, report: Report, *times: float) -> list[Change]:
     """One Event, which counts up at each time after the first."""
     uid, name = dice.uid(), f"{report.about.name}.18f4{dice.getrandbits(48):012x}"
+    make = partial(_make, report, name, uid, times[0])
     return [
-        Change(at, "MODIFIED" if count > 1 else "ADDED", "Event", uid, partial(_make, report, name, uid, times[0], at, count))
+        Change(at, "MODIFIED" if count > 1 else "ADDED", "Event", uid, partial(make, at, count))
         for count, at in enumerate(times, start=1)
-    ]  # fmt: skip
+    ]
 
 
 def _make(report: Report, name: str, uid: str, first_at: float, at: float, count: int) -> Object:

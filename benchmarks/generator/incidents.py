@@ -35,8 +35,14 @@ class Stage:
     def plant_days(self, hours: int) -> None:
         """The same incidents on each day, and a pod that still waits at the end."""
         kinds: list[Callable[[float], None]] = [
-            self.storm, self.crash_loop, self.pile_up, self.refused_creates, self.node_failure, self.bad_image, self.too_large,
-        ]  # fmt: skip
+            self.storm,
+            self.crash_loop,
+            self.pile_up,
+            self.refused_creates,
+            self.node_failure,
+            self.bad_image,
+            self.too_large,
+        ]
         for midnight in range(0, hours, 24):
             for position, plant in enumerate(kinds):
                 hour = midnight + position * min(24, hours - midnight) // len(kinds)

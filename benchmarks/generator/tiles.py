@@ -2,6 +2,8 @@
 
 All that differs between two hours has a fixed width. So the text is prepared once, with a byte above ASCII standing for
 each such character, and one `bytes.translate` of a column's buffer then makes a copy.
+
+The column `object` keeps its size and shape, but also the names and times of hour 0. It is nine tenths of the text.
 """
 
 from collections.abc import Iterator
@@ -11,17 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from benchmarks.generator.changes import HOUR, START, VERSIONS_PER_HOUR, moment, stamp, tag_of, version_at
+from benchmarks.generator.changes import HOUR, START, VERSIONS_PER_HOUR, moment, stamp, tag_of
 
 TAGS = ("^^^", "~~~")
 """For the objects of the hour to copy. No other text holds these."""
 
-_VERSION = '"resourceVersion":"'
-
 
 def _varying(hour: int, tags: tuple[str, str]) -> list[str]:
     start = START + hour * HOUR
-    return [*tags, stamp(start - HOUR)[:13], stamp(start)[:13], f"{_VERSION}{version_at(start) // VERSIONS_PER_HOUR}"]
+    return [*tags, stamp(start - HOUR)[:13], stamp(start)[:13]]
 
 
 _ORIGINALS = _varying(0, TAGS)
@@ -33,17 +33,15 @@ class Tile:
         """From a file of hour 0. Its row groups stay as they are."""
         file = pq.ParquetFile(path)
         self._schema = file.schema_arrow
-        self._groups = [
-            [_prepared(column.combine_chunks()) for column in file.read_row_group(number).columns]
-            for number in range(file.num_row_groups)
-        ]
+        self._groups = []
+        for number in range(file.num_row_groups):
+            rows = file.read_row_group(number)
+            group = {name: _prepared(rows[name].combine_chunks()) for name in rows.column_names}
+            self._groups.append(group | {"object": (_copy(*group["object"], 0), None)})
 
     def row_groups(self, hour: int) -> Iterator[pa.Table]:
-        table = bytes.maketrans(_STAND_INS, "".join(_varying(hour, (tag_of(hour - 1), tag_of(hour)))).encode())
         for group in self._groups:
-            columns = {
-                name: _copy(*column, hour, table) for name, column in zip(self._schema.names, group, strict=True)
-            }
+            columns = {name: _copy(*column, hour) for name, column in group.items()}
             columns["version_order"] = pc.add(columns["version_order"], hour * VERSIONS_PER_HOUR)
             columns["resource_version"] = columns["version_order"].cast(pa.string())
             yield pa.table(columns, self._schema)
@@ -63,8 +61,9 @@ def _prepared(column: pa.Array) -> tuple[pa.Array, bytes | None]:
     return pa.Array.from_buffers(column.type, len(column), [validity, offsets, pa.py_buffer(text)]), text
 
 
-def _copy(column: pa.Array, text: bytes | None, hour: int, table: bytes) -> pa.Array:
+def _copy(column: pa.Array, text: bytes | None, hour: int) -> pa.Array:
     if text is not None:
+        table = bytes.maketrans(_STAND_INS, "".join(_varying(hour, (tag_of(hour - 1), tag_of(hour)))).encode())
         return pa.Array.from_buffers(
             column.type, len(column), [*column.buffers()[:2], pa.py_buffer(text.translate(table))]
         )

@@ -1,0 +1,1 @@
+"""Measurements of speed, size and memory. `python -m benchmarks --help` lists them."""
