@@ -1,4 +1,4 @@
-"""Counts the S3 requests of each command, and of `run` at rest. A count does not depend on the machine's speed."""
+"""Counts the S3 requests of each command, and of `run` at rest."""
 
 import os
 import tempfile

@@ -30,7 +30,8 @@ def dask_executor(address: str) -> Iterator[Executor]:
     except (ValueError, OverflowError) as error:
         raise InputError(f"--dask cannot use the address {address}: {error}") from None
     except (OSError, RuntimeError) as error:
-        raise ServiceError(f"no Dask scheduler answers at {address}: {error.__cause__ or error}") from None
+        cause = str(error.__cause__ or error).rpartition(">: ")[2]  # Dask begins with its connector's repr
+        raise ServiceError(f"no Dask scheduler answers at {address}: {cause}") from None
     with client:
         yield _Cluster(client, address)
 

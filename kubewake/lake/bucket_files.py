@@ -25,6 +25,7 @@ _LISTED_FILES = 50_000
 # For the whole process, since each window of a detection opens the lake anew.
 _blocks: LRUCache[tuple[str, str, int], bytes] = LRUCache(_CACHE_BYTES, lambda block: len(block) + _ENTRY_BYTES)
 _lock = threading.Lock()
+_turns = [threading.Lock() for _ in range(256)]  # of two threads that want the same blocks, only one fetches them
 
 
 class BucketFiles(AbstractFileSystem):  # type: ignore[misc]
@@ -105,9 +106,10 @@ class _File(io.RawIOBase):
             return b""
         numbers = range((end - 1 - start) // _BLOCK_BYTES, (end - stop) // _BLOCK_BYTES - 1, -1)
         offset = self._span(numbers[0]).start
-        content = b"".join(self._load(numbers))[start - offset : stop - offset]
+        with _turns[hash((self._stored.path, numbers[0])) % len(_turns)]:
+            blocks = self._load(numbers)
         self._position = stop
-        return content
+        return b"".join(blocks)[start - offset : stop - offset]
 
     def _span(self, number: int) -> range:
         stop = self._stored.size - number * _BLOCK_BYTES
