@@ -1,0 +1,27 @@
+import duckdb
+import pyarrow as pa
+
+from kubewake.lake.sorting import sorted_parts
+
+
+def rows(count, width):
+    """In no order; each object names its key."""
+    return f"""
+        select n, create_sort_key(n, 'asc nulls last') as sort_key, rpad(n::varchar, {width}, ' ') as object
+        from (select range * 7919 % {count} as n from range({count}))
+    """
+
+
+def test_rows_that_outweigh_the_memory_limit_are_sorted_in_small_parts():
+    numbers = []
+    with duckdb.connect(config={"memory_limit": "60MB", "threads": 1}) as connection:
+        for part in sorted_parts(connection, rows(20_000, 5000)):
+            assert part.nbytes < 20 * 2**20
+            assert [int(text) for text in part["object"].to_pylist()] == part["n"].to_pylist()
+            numbers += part["n"].to_pylist()
+    assert numbers == list(range(20_000))
+
+
+def test_no_rows_give_no_rows():
+    with duckdb.connect() as connection:
+        assert pa.concat_tables(sorted_parts(connection, f"{rows(5, 1)} where false")).num_rows == 0
