@@ -31,7 +31,7 @@ _SAME_OBSERVATION = "uid, resource_version, version_order, deleted, origin, if(o
 def upkeep_connection(store: Store, files: Iterable[DataFile]) -> Iterator[Connection]:
     """Upkeep shares a process with intake, so it gets one thread and little memory, and spills."""
     with connect(store, files, views=False, memory_limit="200MB") as connection:
-        connection.execute("set threads = 1")
+        connection.execute("set threads = 1; set allocator_bulk_deallocation_flush_threshold = '8MB'")
         yield connection
 
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 from kubewake.lake.reading import Connection
 from kubewake.lake.store import spill_folder
 
-_PART_BYTES = 16 * 2**20
-_ROWS_AT_ONCE = 2048
+_PART_BYTES = 8 * 2**20
+_ROWS_AT_ONCE = 1024
 _SPILL_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 # Beside its object, a row takes about this much.
@@ -62,6 +62,7 @@ def gathered(tables: Iterable[pa.Table], most_bytes: int) -> Iterator[pa.Table]:
     for table in tables:
         held.append(table)
         size += table.nbytes
+        pa.default_memory_pool().release_unused()  # or the allocator keeps about as much again
         if size >= most_bytes:
             yield pa.concat_tables(held)
             held, size = [], 0
