@@ -58,12 +58,13 @@ class Obstacle:
 
     node: str
     cause: str
-    detail: str = ""
+    detail: str = ""  # for a node that seems free, the claims that could not be checked
 
 
 def obstacles(pile: Pile, pod: Object, state: ClusterState) -> list[Obstacle]:
     refusals = replay(pod, state).refusals
     pinning = _pinning_claim(pod, state)
+    unseen = listing(claim_names(pod)) if state.claims is None or state.volumes is None else ""
     found = []
     for node in pile.peers:
         against = refusals.get(node)
@@ -72,7 +73,8 @@ def obstacles(pile: Pile, pod: Object, state: ClusterState) -> list[Obstacle]:
             continue
         # A volume that was made for this pod is local to the node because the pod went there, not the reverse.
         ignored = ["volume_unbound"] if pinning else ["volume_unbound", "volume_node_conflict"]
-        found.append(_obstacle(node, [each for each in against if each.reason not in ignored], pinning))
+        obstacle = _obstacle(node, [each for each in against if each.reason not in ignored], pinning)
+        found.append(Obstacle(node, _FREE, unseen) if obstacle.cause == _FREE else obstacle)
     return found
 
 
@@ -105,12 +107,13 @@ def explain_pile(pile: Pile, found: list[Obstacle]) -> dict[str, Any] | None:
     tally = Counter(each.cause for each in found)
     free, _ = tally.pop(_FREE, 0), tally.pop(_OTHER, 0)
     samples = len(found) // len(pile.peers)
+    unseen = next((each.detail for each in found if each.cause == _FREE and each.detail), "")
     severity: Severity = "warning"
     # Forced means that at most of the sampled placements there was no other node to go to.
     if tally and 2 * free < samples:
         cause = tally.most_common(1)[0][0]
     else:
-        cause = _preference(pile.pod) if free else "unknown"
+        cause = _preference(pile.pod) if free and not unseen else "unknown"
         chance = _chance(len(pile.units), pile.units_in_all, max(1, round(free / samples)) + 1)
         if cause != "pod_affinity" and chance > 0.05:
             return None
@@ -123,6 +126,9 @@ def explain_pile(pile: Pile, found: list[Obstacle]) -> dict[str, Any] | None:
     why, fix = _word(
         pile, cause, sorted({each.node for each in blamed}), listing(dict.fromkeys(each.detail for each in blamed), 2)
     )
+    if cause == "unknown" and unseen:
+        why = f"They mount the claim {unseen}, whose volume may be local to that node; it is not in the data."
+        fix = [step("See which nodes can reach the volume", kubectl(pile.namespace, "describe", "pvc,pv"))]
     share = (
         f"All {pile.units_in_all}"
         if len(pile.units) == pile.units_in_all

@@ -146,6 +146,8 @@ def _diagnose(window: Window, waits: list[Life]) -> dict[int, Diagnosis]:
 
 
 def _severity(wait: Life, diagnosis: Diagnosis, thresholds: Thresholds) -> Severity:
+    if _length(wait) < thresholds.min_wait:
+        return "info"
     if diagnosis.outlook == "blocked" and not wait["placed"]:
         return "critical"
     if wait["placed"] and diagnosis.cause == "unknown":  # it is over, and there is nothing to act on
@@ -159,7 +161,11 @@ def _episode(waits: list[Life], sample: Life, diagnosis: Diagnosis, thresholds: 
     counted = still or waits
     who = f"Pod {sample['name']}" if len(counted) == 1 else count(len(counted), "pod")
     length = ("" if len(counted) == 1 else "up to ") + span(max(map(_length, counted)))
-    if still:
+    if still and sample["doubt"] == "warnings_only":
+        opening = f"{who} found no node for {length}, and may have one by now: the data holds only Warning Events."
+    elif still and _length(sample) < thresholds.min_wait:
+        opening = f"{who} found no node. The file does not show for how long; give its time with --captured-at."
+    elif still:
         opening = f"{who} {'has' if len(still) == 1 else 'have'} waited {length} for a node."
     else:
         end = "placed" if sample["placed"] else "deleted" if sample["uid"] else "the last Event"

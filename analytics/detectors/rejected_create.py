@@ -128,7 +128,7 @@ def _severity(refusal: Life, cause: str, ongoing: bool) -> Severity:
         return "info"
     if cause == "quota_exceeded" and refusal["kind"] in _QUEUED_KINDS:  # a quota is also used as a queue
         return "warning" if ongoing else "info"
-    return "warning" if cause == "other" or _is_final(refusal) else "critical"
+    return "warning" if cause == "other" or refusal["kind"] in ("Pod", "TaskRun") else "critical"
 
 
 def _containers(owner: Object | None) -> dict[str, Any] | None:

@@ -28,7 +28,12 @@ def _request_above_limit(details: Details, namespace: str | None, spec: PodSpec 
             fix.append(f"Raise the {resource} limit of {who} {at_least}, or lower its request")
         may_be_a_default |= written is None
     if may_be_a_default:
-        fix.append(step("A container with no limit gets the namespace's default", _describe(namespace, "limitrange")))
+        fix.append(
+            step(
+                "If the container sets no limit, a LimitRange supplied it; see the default",
+                _describe(namespace, "limitrange"),
+            )
+        )
     return " ".join(sentences) or "A container's request is above its limit.", fix or ["Raise the limit"]
 
 

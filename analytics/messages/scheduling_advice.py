@@ -34,7 +34,7 @@ CAUSES = {
         step("Repair or replace the unhealthy nodes", _NODES),
     ),
     "pod_affinity": (
-        "no pod nearby that its pod affinity requires",
+        "unmet pod affinity",
         step("Check that a pod with the required labels runs, on a node that this one may use", _PLACED_PODS),
     ),
     "pod_anti_affinity": (

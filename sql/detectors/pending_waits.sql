@@ -11,7 +11,12 @@ with seen as (
         least(placed_at, ended_at) is null as waiting,
         coalesce(least(placed_at, ended_at), $pods_end) as waited_until,
         placed_at is not null as placed,
-        scheduling_message
+        scheduling_message,
+        -- A dump is dated by its newest timestamp, so a wait may have been far longer than it shows.
+        if(waiting and scheduling_message is not null and exists (
+            from _raw_coverage
+            where type = 'imported' and kind = 'Pod' and source in ('list', 'object') and until >= $pods_end
+        ), 'undated', null) as doubt
     from lives
     -- A pinned pod's PodScheduled condition is written by its kubelet, which may come late.
     where
@@ -24,6 +29,16 @@ with seen as (
             inner join owners on lives.owner_uid = owners.uid
             where owners.pinned_node is not null
         ))
+),
+
+told as (
+    select
+        *,
+        coalesce(last_placed_at >= last_refused_at - interval 1 second, false) as placed,
+        -- Without Normal Events, nothing would show that a pod was placed.
+        not exists (from _raw_events where type = 'Normal') as warnings_only
+    from hearsay
+    where waiting_since is not null
 ),
 
 -- Where pods are recorded too, one that is not among them is gone. Otherwise silence ends the wait only after a
@@ -39,13 +54,14 @@ heard_of as (
         waiting_since,
         not (placed or $pods_recorded) and last_refused_at > $data_end - interval 35 minute as waiting,
         case
-            when waiting then $data_end when placed then coalesce(scheduled_at, last_refused_at) else last_refused_at
-        end
-            as waited_until,
+            when waiting and not warnings_only then $data_end
+            when placed then coalesce(scheduled_at, last_refused_at)
+            else last_refused_at
+        end as waited_until,
         placed,
-        null as scheduling_message
-    from (select *, coalesce(last_placed_at >= last_refused_at - interval 1 second, false) as placed from hearsay)
-    where waiting_since is not null
+        null as scheduling_message,
+        if(warnings_only, 'warnings_only', null) as doubt
+    from told
 )
 
 select *
@@ -54,5 +70,5 @@ from (
     union all
     select * from heard_of
 )
-where waited_until - waiting_since >= $min_wait and (waiting or waited_until >= $start)
+where (waited_until - waiting_since >= $min_wait or doubt = 'undated') and (waiting or waited_until >= $start)
 order by namespace, name;

@@ -67,6 +67,7 @@ def test_a_wait_of_days_is_one_finding_and_the_pod_is_explained_after_it_has_gon
     assert (explained.state, explained.cause, explained.nodes[0].nodes) == ("waited", found.cause, ["n1", "n2"])
     assert (back_then.state, back_then.outlook) == ("waiting", "blocked")
     assert "pool=general" in explained.fix[0]
+    assert lake.explain(found.title) == explained
     with pytest.raises(InputError, match="no pod shop/other"):
         lake.explain("shop/other")
 
@@ -84,6 +85,16 @@ def test_a_pod_is_not_taken_to_wait_on_after_its_stream_has_stopped(tmp_path, st
     records = [*story.observations(), *story.heartbeats(10, ["Pod"]), *story.heartbeats(HOUR, ["Node", "Event"])]
 
     assert list(lake_of(tmp_path, records).detect()) == []
+
+
+def test_warnings_alone_prove_a_wait_only_up_to_its_last_refusal(tmp_path, story):
+    story.event(0, ("Pod", "brief"), "FailedScheduling", SHORTAGE, until=20, count=2)
+    story.event(0, ("Pod", "stuck"), "FailedScheduling", SHORTAGE, until=500, count=3)
+
+    [found] = story.watched(tmp_path, 600, kinds=["Event"]).detect()
+
+    assert (found.subject.name, found.evidence["waited_seconds"]) == ("stuck", 500)
+    assert "may have one by now" in found.summary
 
 
 def test_a_wait_behind_a_dead_node_names_the_failure(tmp_path, story):

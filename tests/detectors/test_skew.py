@@ -102,6 +102,9 @@ def test_runs_are_the_units_and_only_those_that_run_at_once_pile_up(tmp_path, st
     assert skew.evidence["names"] == [f"piled-{index}" for index in range(5)]
     assert skew.ended_at == at(3 * HOUR + 601)
 
+    [blind] = story.watched(tmp_path / "no volumes", 4 * HOUR, kinds=["Pod", "Node"]).detect()
+    assert (blind.cause, "claim shared" in blind.summary, "Spread" in str(blind.fix)) == ("unknown", True, False)
+
 
 def test_a_pile_from_two_days_ago_keeps_its_cause_and_id_in_a_look_at_the_last_hour(tmp_path, story):
     for node in pool(story, "a"):
