@@ -12,6 +12,7 @@ import polars as pl
 from msgspec import Meta, Struct
 
 from kubewake.analytics.causes.storm import CAUSES, explain_loop, explain_replica_sets
+from kubewake.analytics.causes.storm.fixes import HOSTNAME
 from kubewake.analytics.causes.storm.loop import Loop
 from kubewake.analytics.causes.storm.taints import eviction_by_taint
 from kubewake.analytics.episodes import WORKLOAD, Detector, Episode, episode_rows, number_episodes, workload_of
@@ -97,7 +98,9 @@ def _pod_storms(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
         pod = files.pod(sample, window.end)
         waiting = [each for each in at_risk if _will_be_evicted(window, pod, each, lost[-1])]
         if waiting or _is_loop(lost, made_since, thresholds):
-            loop = Loop(lost, pod, files.notices(sample, window.end), _period(lost))
+            node = window.nodes.get(lost[-1]["node"], lost[-1]["ended_at"])
+            hostname = node.labels.get(HOSTNAME) if node else None
+            loop = Loop(lost, pod, files.notices(sample, window.end), _period(lost), hostname)
             yield _episode(window, loop, made_since, waiting)
 
 

@@ -109,6 +109,7 @@ seen as (
         lives.deletion_requested_at is not null and lives.removed_at is null as terminating,
         lives.phase = 'Failed' and lives.deletion_requested_at is null and lives.removed_at is null as failed,
         owners.ended_at is not null or coalesce(owners.desired_replicas = 0, false) as owner_stopped,
+        owners.desired_replicas,
         false as node_went_down
     from lives
     left join losses using (uid)
@@ -152,6 +153,7 @@ heard_of as (
         false as terminating,
         false as failed,
         owners.ended_at is not null or coalesce(owners.desired_replicas = 0, false) as owner_stopped,
+        owners.desired_replicas,
         hearsay.node_went_down
     from hearsay
     left join owners

@@ -55,8 +55,8 @@ class Stage:
         [found] = [each for each in self.findings() if (each.detector, each.subject.name) == (detector, name)]
         return found
 
-    def paste(self, finding):
-        for step in finding.fix:
+    def paste(self, steps):
+        for step in steps:
             if "\n" in step:
                 self.control_plane.kubectl(*shlex.split(step.splitlines()[1])[1:])
 
@@ -176,10 +176,10 @@ def test_the_fix_for_a_pinned_storm_ends_it_clears_the_pile_and_leaves_one_pod_w
     storm = stage.finding("storm", "down")
     assert storm.caused_by == stage.finding("node_failure", "edge-1").id
 
-    stage.paste(storm)
+    *repairs, start_again = storm.fix
+    stage.paste(repairs)
     wait_for(lambda: stage.finding("storm", "down").ended_at, "the end of the storm", interval=1)
-    stage.paste(stage.finding("storm", "down"))  # a pod that was on its way when the pile was cleared
-    stage.control_plane.kubectl("-n", stage.namespace, "scale", "deployment/down", "--replicas=1")
+    stage.paste([repairs[-1], start_again])  # a pod may have been on its way when the pile was cleared
 
     def nodes_of_its_pods():
         return [pod["spec"].get("nodeName") for pod in stage.api.list("Pod", stage.namespace, labelSelector="app=down")]
@@ -189,7 +189,7 @@ def test_the_fix_for_a_pinned_storm_ends_it_clears_the_pile_and_leaves_one_pod_w
 
 
 def test_the_fixes_for_both_piles_end_them(stage):
-    stage.paste(stage.finding("skew", "crowded"))
+    stage.paste(stage.finding("skew", "crowded").fix)
     stage.api.delete("Pod", None, stage.namespace, labelSelector="tekton.dev/pipelineRun")
     for number in range(5):
         stage.local_claim(f"own-{number}", f"ci-{number + 1}")

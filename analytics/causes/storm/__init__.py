@@ -39,10 +39,9 @@ def explain_loop(window: Window, loop: Loop, pods: list[Life]) -> dict[str, Any]
     state = window.nodes.get(node, window.end)
     node_down = state is not None and state.ready != "True"
     # A pod that a live kubelet is shutting down is not stuck.
-    overdue = [
-        pod for pod in pods if pod["terminating"] and (node_down or window.end - pod["ended_at"] > timedelta(minutes=2))
-    ]
-    terminating, failed = len(overdue), sum(bool(pod["failed"]) for pod in pods)
+    ages = [window.end - pod["ended_at"] for pod in pods if pod["terminating"]]
+    terminating = len(ages) if node_down or any(age > timedelta(minutes=2) for age in ages) else 0
+    failed = sum(bool(pod["failed"]) for pod in pods)
     owner = loop.latest | {"node": node}
     stop = fixes.stop(owner) if reading.severity == "critical" and not owner["owner_stopped"] else []
     pile = fixes.clear_pile(owner, loop.pod, terminating=terminating, failed=failed, node_down=node_down)
@@ -50,7 +49,7 @@ def explain_loop(window: Window, loop: Loop, pods: list[Life]) -> dict[str, Any]
         "cause": reading.cause,
         "severity": reading.severity,
         "summary": reading.summary,
-        "fix": [*stop, *reading.fix, *pile],
+        "fix": [*stop, *reading.fix, *pile, *(fixes.restart(owner) if stop else ())],
         "node": node,
         "follows_node_failure": reading.evidence.get("taint", "").partition(":")[0] in DOWN_TAINTS,
         "evidence": {

@@ -31,7 +31,7 @@ def by_taint(window: Window, loop: Loop) -> Reading | None:
         )
         fix = [f"Fix it: remove that toleration, or its tolerationSeconds if the pod belongs on {loop.where}"]
         return Reading("toleration_expires", summary, fix, evidence=evidence)
-    fix = [fixes.unpin(latest)]
+    fix = fixes.unpin(latest, loop.hostname)
     if eviction.taint.get("key") in DOWN_TAINTS:
         condition = "unreachable" if eviction.taint["key"] == DOWN_TAINTS[0] else "not ready"
         since = f" since {moment(node.ready_changed_at)}" if node.ready_changed_at and node.ready != "True" else ""
@@ -46,7 +46,7 @@ def _by_unseen_taint(loop: Loop) -> Reading:
     evicted = "The taint manager evicts each replacement"
     if loop.pinned and any(loss["node_went_down"] for loss in loop.lost):
         summary = f"{evicted}. No scheduler placed them, so spec.nodeName pins them to {loop.where}, which went down."
-        return Reading("pinned_to_down_node", summary, [fixes.unpin(loop.latest)])
+        return Reading("pinned_to_down_node", summary, fixes.unpin(loop.latest, loop.hostname))
     hint = " No scheduler placed them, which points to spec.nodeName." if loop.pinned else ""
     look = step("See which node they get", kubectl(loop.latest["namespace"], "get", "pods", "-o", "wide"))
     return Reading("unknown", f"{evicted}, for a NoExecute taint that the data does not show.{hint}", [look])

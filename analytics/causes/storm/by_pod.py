@@ -28,7 +28,7 @@ def _rejected(loop: Loop) -> Reading:
     evidence = {"reason": reason, "message": said}
     if loop.pinned:
         summary = f"spec.nodeName pins it to {loop.where}, past the scheduler's checks, and the kubelet {refuses}."
-        fix = [fixes.unpin(loop.latest), f"To let it run there, {cure}"]
+        fix = [*fixes.unpin(loop.latest, loop.hostname), f"To let it run there, {cure}"]
         return Reading("kubelet_rejects_pinned_pod", summary, fix, evidence=evidence)
     summary = f"The kubelet on {loop.where} {refuses}, and its {loop.latest['owner_kind']} makes another."
     scheduled = loop.latest["uid"] or (loop.latest["node"] and loop.latest["created_at"] < loop.latest["ended_at"])
@@ -58,11 +58,8 @@ def _under_pressure(loop: Loop) -> Reading:
         if loop.nodes
         else []
     )
-    fix.append(
-        fixes.unpin(loop.latest)
-        if loop.pinned
-        else "Fix it: set requests to what the pod really uses, and drop any toleration of the pressure taints"
-    )
+    relieve = "Fix it: set requests to what the pod really uses, and drop any toleration of the pressure taints"
+    fix += fixes.unpin(loop.latest, loop.hostname) if loop.pinned else [relieve]
     return Reading("evicted_by_node_pressure", summary, fix, evidence=evidence)
 
 

@@ -7,6 +7,8 @@ from kubewake.analytics.scheduling.selectors import labels_of
 from kubewake.analytics.scheduling.state import Object
 from kubewake.analytics.wording import kubectl, step
 
+HOSTNAME = "kubernetes.io/hostname"
+
 _SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
 _PER_POD_LABELS = (
     "statefulset.kubernetes.io/pod-name",
@@ -31,13 +33,25 @@ def stop(life: Life) -> list[str]:
     return []
 
 
-def unpin(life: Life) -> str:
-    advice = "Fix it: replace nodeName with a nodeSelector, so that one pod waits instead"
-    if life["workload_kind"] not in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet") or not life["node"]:
-        return advice
-    spec = {"nodeName": None, "nodeSelector": {"kubernetes.io/hostname": life["node"]}}
-    patch = json.dumps({"spec": {"template": {"spec": spec}}}, separators=(",", ":"))
-    return step(f"{advice}; then scale it up again", kubectl(life["namespace"], "patch", target(life), "-p", patch))
+def restart(life: Life) -> list[str]:
+    if life["workload_kind"] not in _SCALABLE or not life["desired_replicas"]:
+        return []
+    replicas = f"--replicas={life['desired_replicas']}"
+    return [step("Start it again", kubectl(life["namespace"], "scale", target(life), replicas))]
+
+
+def unpin(life: Life, hostname: str | None) -> list[str]:
+    """`hostname` is the node's label, which need not be its name."""
+    keep = "Fix it: replace nodeName with a nodeSelector, so that one pod waits for that node instead"
+    free = "Or, if it may run on any node, just drop nodeName"
+    if life["workload_kind"] not in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"):
+        return [keep, free]
+
+    def patching(advice: str, **spec: object) -> str:
+        patch = json.dumps({"spec": {"template": {"spec": {"nodeName": None, **spec}}}}, separators=(",", ":"))
+        return step(advice, kubectl(life["namespace"], "patch", target(life), "-p", patch))
+
+    return [patching(keep, nodeSelector={HOSTNAME: hostname}) if hostname else keep, patching(free)]
 
 
 def clear_pile(life: Life, pod: Object, *, terminating: int, failed: int, node_down: bool) -> list[str]:

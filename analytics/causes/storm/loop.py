@@ -18,6 +18,7 @@ class Loop:
     pod: Object  # one of them
     notices: list[Notice]
     period: timedelta | None
+    hostname: str | None  # the label of the last pod's node
 
     @property
     def latest(self) -> Life:
