@@ -8,18 +8,18 @@ LINKS := kubewake/analytics kubewake/ingest kubewake/sql
 demo: .venv/.installed
 	$(BIN)/kubewake demo
 
-test: .venv/.installed
+test: .venv/.dev-installed
 	$(BIN)/python -m tests.harness.fetch
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-lint: .venv/.installed
+lint: .venv/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/sqlfluff lint --processes 2 sql
 
-docs: .venv/.installed
+docs: .venv/.dev-installed
 	$(BIN)/python -m docs.generate_detectors
 	$(BIN)/python -m docs.generate_schema
 
@@ -27,7 +27,7 @@ notebook: .venv/.installed
 	$(BIN)/pip install --quiet --constraint requirements.txt jupyterlab
 	$(BIN)/jupyter lab --ip=127.0.0.1 notebooks
 
-bench: .venv/.installed
+bench: .venv/.dev-installed
 	$(BIN)/python -m tests.harness.fetch
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -39,9 +39,13 @@ pins:
 .venv/.installed: pyproject.toml requirements.txt | $(LINKS)
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("kubewake needs Python 3.11 or later: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+	@echo "Installing into .venv, which takes a minute or so"
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
+	@touch $@
+
+.venv/.dev-installed: .venv/.installed
 	$(BIN)/pip install --quiet --requirement requirements.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
-	touch $@
+	@touch $@
 
 $(LINKS):
 	ln -s ../$(@F) $@

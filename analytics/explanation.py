@@ -1,5 +1,6 @@
 """Why one pod does not, or did not, run."""
 
+import shlex
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -58,7 +59,7 @@ class Explanation:
 
 
 def explain(store: Store, extent: Extent, namespace: str, name: str, at: datetime | None) -> Explanation | None:
-    """None if the cluster's data knows no such pod. Looks back one window at a time."""
+    """None if the cluster's data knows no such pod or workload. Looks back one window at a time."""
     for shard in reversed(shards(store, extent, at=at)):
         if explanation := retrying(store, partial(_explain_in, shard, namespace, name)):
             return explanation
@@ -68,6 +69,8 @@ def explain(store: Store, extent: Extent, namespace: str, name: str, at: datetim
 def _explain_in(shard: Shard, namespace: str, name: str) -> Explanation | None:
     with open_window(shard) as window:
         lives = window.frame("history/one_pod", namespace=namespace, name=name).to_dicts()
+        if not lives and (pods := window.run("history/telling_pod", namespace=namespace, name=name).fetchall()):
+            lives = window.frame("history/one_pod", namespace=namespace, name=pods[0][0]).to_dicts()
         if lives:
             return _explain_life(window, lives[0])
         [(events, refusal, refused_at)] = window.run("history/mentions", namespace=namespace, name=name).fetchall()
@@ -100,7 +103,7 @@ def _explain_life(window: Window, life: Life) -> Explanation:
     if outcome.cause or (not life["refused"] and waited < timedelta(minutes=1)) or waited < _NOTABLE_WAIT:
         return outcome
     wait = _explain_wait(window.covering(life["placed_at"]), life, life["placed_at"])
-    return replace(wait, summary=f"{outcome.summary} {wait.summary}")
+    return replace(wait, summary=f"{wait.summary} Since then: {outcome.summary}")
 
 
 def _explain_wait(window: Window, life: Life, until: datetime) -> Explanation:
@@ -110,13 +113,15 @@ def _explain_wait(window: Window, life: Life, until: datetime) -> Explanation:
     files = PodFiles(window, [life])
     [state] = states_at(window, [time])
     diagnosis = diagnose(files.waiting_pod(life, time), state, files.context(life, time))
-    if waiting:
+    if waiting and not life["uid"]:
+        opening = f"It found no node from {moment(since)} on, and no Event in the data shows it placed."
+    elif waiting:
         opening = f"It has waited {span(until - since)} for a node." if until > since else "It waits for a node."
     elif life["placed_at"]:
-        opening = f"First it waited {span(until - since)} for a node. At the time:"
+        opening = f"It waited {span(until - since)} for a node, until {moment(until)}. Shortly before that:"
     else:
         opening = (
-            f"It waited {span(until - since)} for a node, and was deleted at {moment(until)} without one. At the time:"
+            f"It waited {span(until - since)} for a node, and was deleted at {moment(until)} without one. Just before:"
         )
     return Explanation(
         window.cluster,
@@ -148,19 +153,18 @@ def _explain_outcome(window: Window, life: Life, time: datetime) -> Explanation:
             if notice.reason in _DISRUPTIONS and not notice.message.startswith("Cancelling")
         ]
         if how := _DISRUPTIONS.get(life["disruption_reason"] or (told[-1].reason if told else "")):
-            return answer(
-                "lost",
-                f"It was on {where} until {when}, when it was {how}.{_node_trouble(window, life, time)}",
-                "disrupted",
-            )
+            summary = f"It was on {where} when, at {when}, it was {how}.{_node_trouble(window, life, time)}"
+            return answer("lost", summary + _aftermath(window, life), "disrupted", fix=_look_for_a_storm(life))
         if life["reason"]:
             said = dig(pod, "status", "message") or next(
                 (each.message for each in notices if each.reason == life["reason"]), ""
             )
             return answer(
                 "lost",
-                f"The kubelet on {where} failed it with {life['reason']} at {when}. {said}".strip(),
+                f"The kubelet on {where} failed it with {life['reason']} at {when}. {said}".rstrip(". ")
+                + f".{_aftermath(window, life)}",
                 "failed_by_kubelet",
+                fix=_look_for_a_storm(life),
             )
     if trouble := container_trouble(pod, notices):
         return answer("failing", trouble.summary, trouble.cause, fix=trouble.fix, evidence=trouble.evidence)
@@ -169,12 +173,26 @@ def _explain_outcome(window: Window, life: Life, time: datetime) -> Explanation:
         return answer("ended", f"It was on {where}, and {end} at {when}.")
     if trouble_below := _node_trouble(window, life, time):
         look = step("Check the node", kubectl(None, "describe", f"node/{where}"))
-        return answer("failing", f"It is on {where}.{trouble_below}", "node_down", fix=[look])
+        summary = f"It is on {where}.{trouble_below}{_aftermath(window, life)}"
+        return answer("failing", summary, "node_down", fix=[look, *(_look_for_a_storm(life) if life["pinned"] else ())])
     if life["started_at"] or life["phase"] == "Running":
         return answer("running", f"It runs on {where}.")
     return answer(
         "starting", f"It has had the node {where} since {moment(life['placed_at'])}, and no container has started."
     )
+
+
+def _aftermath(window: Window, life: Life) -> str:
+    stuck = life["terminating"] and window.pods_end - life["ended_at"] > timedelta(minutes=1)
+    pinned = " spec.nodeName put it there, and will put any replacement there too." if life["pinned"] else ""
+    return (" It is still Terminating." if stuck else "") + pinned
+
+
+def _look_for_a_storm(life: Life) -> list[str]:
+    if life["workload_kind"] == "Pod":
+        return []
+    command = shlex.join(["kubewake", "detect", "-n", life["namespace"]])
+    return [step("See whether its replacements meet the same end, and how to stop that", command)]
 
 
 def _node_trouble(window: Window, life: Life, time: datetime) -> str:

@@ -15,7 +15,7 @@ from kubewake.model.observation import BadRecord, decode_object
 
 _WRITES = ("create", "update", "patch", "delete")
 _NO_VERDICT = (401, 429, 504)  # the request was never judged, or may have gone through
-_UNUSED = Skipped("audit entry that changed nothing we record")
+_UNUSED = Skipped("unrelated audit entry")
 
 
 class _User(Fields):

@@ -19,6 +19,7 @@ from kubewake.ingest.importers.summary import ImportSummary
 from kubewake.lake.store import Store
 from kubewake.lake.writer import Batch
 from kubewake.model.errors import InputError
+from kubewake.model.kinds import DUMP_COMMAND
 from kubewake.model.marks import Mark
 from kubewake.model.observation import DEFAULT_CLUSTER, BadRecord, check_cluster_name
 from kubewake.model.times import now, parse_time, rfc3339
@@ -26,7 +27,7 @@ from kubewake.model.times import now, parse_time, rfc3339
 Progress = Callable[[int, int | None], None]
 """Called with the bytes read so far, and the total if it is known."""
 
-_WHAT_TO_SAVE = "save `kubectl get pods,nodes,events -A -o json`"
+_WHAT_TO_SAVE = f"save `{DUMP_COMMAND}`"
 _SKEW = timedelta(minutes=2)
 # A file in a folder is a broken dump, not something else, if its JSON breaks this near the top.
 _TOP_LINES = 3

@@ -107,7 +107,7 @@ class Lake:
         detectors: Iterable[CustomDetector] = (),
         executor: Executor | None = None,
     ) -> Findings:
-        """The incidents that overlap `since` to `until`, as they were known at `at`.
+        """The incidents from `since` to `until`, as they stood then. Durations count back from `at`.
 
         `config` is a TOML file of thresholds and mutes. `detectors` are your own: functions, or paths of `.sql` or
         `.py` files. With an `executor`, each cluster's days are scanned in parallel.
@@ -121,15 +121,17 @@ class Lake:
         start, stop = (None if when is None else resolve(when, lambda: end) for when in (since, until))
         if start and stop and start > stop:
             raise InputError(f"since ({rfc3339(start)}) is after until ({rfc3339(stop)})")
+        if stop and stop < end:
+            now, extents = stop, self._extents(stop)
         extents = [each for each in extents if each.end >= (start or each.end)]
         found = detect(self._store, extents, settings, since=start, at=now, custom=detectors, executor=executor)
-        found = [finding for finding in found if stop is None or finding.started_at <= stop]
         return Findings(found, [coverage_of(extent, start, stop) for extent in extents])
 
     def explain(self, pod: str, *, at: When | None = None) -> Explanation:
-        """Why `namespace/name` does not, or did not, run."""
-        namespace, _, name = pod.replace("/pod/", "/").replace("/Pod/", "/").partition("/")
-        if not namespace or not name or "/" in name:
+        """Why `NAMESPACE/POD` does not, or did not, run. For a workload, as a finding names it, its worst pod."""
+        parts = pod.split("/")
+        namespace, name = parts[0], parts[-1]
+        if len(parts) not in (2, 3) or not all(parts):
             raise InputError(f"name the pod as NAMESPACE/POD, not {pod!r}")
         now = self._time(at)
         found = [

@@ -59,5 +59,6 @@ def build_app() -> typer.Typer:
     app = typer.Typer(name="kubewake", no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     for name, command in COMMANDS.items():
-        app.command(name)(command)
+        # Left to itself, the list of commands would cut each summary short.
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app

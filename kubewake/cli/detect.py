@@ -1,6 +1,7 @@
 """`kubewake detect`."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +17,6 @@ from kubewake.cli.options import (
     AtOption,
     ClusterFilter,
     ConfigOption,
-    FileNamespaceOption,
     Format,
     FormatOption,
     LakeOption,
@@ -37,7 +37,7 @@ _ONLY_TO_FOLLOW = ("alertmanager", "slack", "webhook", "alert_on", "resolve_afte
 def detect(
     context: Context,
     paths: Annotated[
-        list[str] | None, Argument(metavar="[PATH]...", help="Judge these files or folders instead of a lake.")
+        list[str] | None, Argument(metavar="PATH", help="Judge these files or folders instead of a lake.")
     ] = None,
     lake: LakeOption = DEFAULT_LAKE,
     cluster: ClusterFilter = None,
@@ -52,7 +52,12 @@ def detect(
     dask: Annotated[
         str | None, Option(metavar="ADDRESS", help="Share the clusters and days among this Dask scheduler's workers.")
     ] = None,
-    namespace: FileNamespaceOption = None,
+    namespace: Annotated[
+        str | None,
+        Option(
+            "--namespace", "-n", metavar="NAME", help="Show this namespace only; also that of a file that names none."
+        ),
+    ] = None,
     captured_at: CapturedAtOption = None,
     output: FormatOption = Format.table,
     follow: Annotated[
@@ -87,10 +92,6 @@ def detect(
         )
         _follow(lake, cluster, following, listen, log_level)
         return
-    if namespace and not paths:
-        raise InputError(
-            "-n names the namespace of a file that does not show it; to hide namespaces, mute them in --config"
-        )
     if dask is not None and paths:
         raise InputError("--dask needs a lake that its workers can read; import the files into one first")
     with (
@@ -103,9 +104,16 @@ def detect(
     if not findings.coverage:
         empty = f"{opened.path} holds no data {'for that time' if since or at else 'yet'}, so there is nothing to judge"
         raise ServiceError(empty) if fail_on else InputError(empty)
+    if namespace:
+        findings = _of_namespace(findings, namespace)
     print_result(findings, output)
     if fail_on and any(finding.is_at_least(fail_on.value) for finding in findings):
         raise Exit(1)
+
+
+def _of_namespace(findings: "Findings", namespace: str) -> "Findings":
+    causes = {finding.caused_by for finding in findings if finding.namespace == namespace}
+    return replace(findings, findings=[each for each in findings if each.namespace == namespace or each.id in causes])
 
 
 def _refuse_misplaced(context: Context, follow: bool) -> None:

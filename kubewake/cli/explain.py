@@ -12,10 +12,10 @@ from kubewake.model.errors import InputError
 
 def explain(
     pod: Annotated[
-        str | None, Argument(metavar="NAMESPACE/POD", help="The pod. It may have been deleted since.")
+        str | None, Argument(metavar="NAMESPACE/POD", help="The pod, which may be gone by now; or a workload.")
     ] = None,
     paths: Annotated[
-        list[str] | None, Argument(metavar="[PATH]...", help="Look in these files or folders instead of a lake.")
+        list[str] | None, Argument(metavar="PATH", help="Look in these files or folders instead of a lake.")
     ] = None,
     message: Annotated[
         list[str] | None,
@@ -23,6 +23,7 @@ def explain(
     ] = None,
     lake: LakeOption = DEFAULT_LAKE,
     cluster: ClusterFilter = None,
+    namespace: Annotated[str | None, Option("--namespace", "-n", metavar="NAME", help="The pod's namespace.")] = None,
     at: AtOption = None,
     captured_at: CapturedAtOption = None,
     output: FormatOption = Format.table,
@@ -39,6 +40,8 @@ def explain(
     from kubewake.cli.output import print_json, print_records
     from kubewake.cli.prose import print_explanation
 
+    if namespace and not pod.startswith(f"{namespace}/"):
+        pod = f"{namespace}/{pod}"
     with lake_or_files(lake, paths, cluster, pod.partition("/")[0] if "/" in pod else None, captured_at) as opened:
         explanation = opened.explain(pod, at=at)
     if output is Format.json:

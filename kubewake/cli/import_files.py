@@ -26,7 +26,7 @@ _LOG_SECONDS = 15
 
 
 def import_files(
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders or archives; - is standard input.")],
+    paths: Annotated[list[str], Argument(metavar="PATH", help="Files, folders or archives; - is standard input.")],
     lake: LakeOption = DEFAULT_LAKE,
     cluster: Annotated[
         str | None,
@@ -46,7 +46,7 @@ def import_files(
 ) -> None:
     """Load kubectl output, dumps, exporter archives and audit logs into a lake, which is made if need be.
 
-    Example: kubectl get pods,nodes,events -A -o json | kubewake import -
+    Example: kubewake import dump.json must-gather.tar.gz --lake lake
     """
     from kubewake.cli.output import print_rows
 

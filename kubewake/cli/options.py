@@ -64,6 +64,3 @@ RetainSizeOption = Annotated[
         help="Drop the oldest days to stay under this, such as 20Gi.",
     ),
 ]
-FileNamespaceOption = Annotated[
-    str | None, Option("--namespace", "-n", metavar="NAME", help="The namespace of a file that does not show it.")
-]

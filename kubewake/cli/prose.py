@@ -1,7 +1,7 @@
 """Prints findings and explanations for a person at a terminal."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from rich.console import Console
 from rich.text import Text
@@ -12,6 +12,7 @@ from kubewake.analytics.wording import count, listing, moment, span
 from kubewake.api.results import Coverage, Findings
 from kubewake.cli.output import LONGEST_LINE, console, paragraph, print_steps
 from kubewake.lake.extent import Gap
+from kubewake.model.kinds import DUMP_COMMAND
 from kubewake.model.text import printable
 
 _STYLES = {"critical": "bold red", "warning": "bold yellow", "info": "bold blue"}
@@ -31,8 +32,8 @@ def _when(finding: Finding, now: datetime) -> str:
     start = _clock(finding.started_at, now)
     if finding.ended_at:
         return f"{start}, ended after {span(finding.ended_at - finding.started_at)}"
-    if finding.outlook == "blocked":
-        return f"blocked for {span(now - finding.started_at)}"
+    if finding.outlook == "blocked" and (waited := finding.evidence.get("waited_seconds")):
+        return f"blocked for {span(timedelta(seconds=waited))}"
     return f"since {start}, ongoing"
 
 
@@ -70,7 +71,7 @@ def _print_coverage(screen: Console, coverage: Coverage, counts: dict[str, int])
         for kind in ("Pod", "Node", "Event")
         if kind not in coverage.kinds
     ]:
-        advice = "`kubewake snapshot`, or `kubectl get pods,nodes,events,pv,pvc,deploy,rs,sts,ds,jobs -A -o json`"
+        advice = f"`kubewake snapshot`, or `{DUMP_COMMAND}`"
         paragraph(
             screen,
             f"The data holds no {' or '.join(lacking)}, which hides some incidents and causes. For more, use {advice}.",

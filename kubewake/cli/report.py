@@ -16,7 +16,7 @@ _DEFAULT = Path("kubewake-report.html")
 
 def report(
     paths: Annotated[
-        list[str] | None, Argument(metavar="[PATH]...", help="Report on these files or folders instead of a lake.")
+        list[str] | None, Argument(metavar="PATH", help="Report on these files or folders instead of a lake.")
     ] = None,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Where to write it.")] = _DEFAULT,
     lake: LakeOption = DEFAULT_LAKE,

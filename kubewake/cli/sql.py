@@ -31,7 +31,7 @@ def sql(
         ),
     ] = None,
     parameters: Annotated[
-        list[str] | None, Argument(metavar="[NAME=VALUE]...", help="Values for the query's $parameters.")
+        list[str] | None, Argument(metavar="NAME=VALUE", help="Values for the query's $parameters.")
     ] = None,
     list_queries: Annotated[
         bool, Option("--list", help="List the ready-made queries; with a name, print that one's SQL.")

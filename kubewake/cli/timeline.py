@@ -22,7 +22,7 @@ def timeline(
         str, Argument(metavar="OBJECT", help="NAMESPACE/NAME, NAMESPACE/KIND/NAME, node/NAME or namespace/NAME.")
     ],
     paths: Annotated[
-        list[str] | None, Argument(metavar="[PATH]...", help="Look in these files or folders instead of a lake.")
+        list[str] | None, Argument(metavar="PATH", help="Look in these files or folders instead of a lake.")
     ] = None,
     lake: LakeOption = DEFAULT_LAKE,
     cluster: ClusterFilter = None,

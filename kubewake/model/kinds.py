@@ -46,3 +46,6 @@ KINDS = {
         Kind("TaskRun", "tekton.dev/v1", "taskruns", Workload, "workloads", optional=True),
     )
 }
+
+DUMP_COMMAND = "kubectl get pods,nodes,events,pv,pvc,deploy,rs,sts,ds,jobs -A -o json"
+"""The dump that we ask people for. Tekton's kinds are left out, since kubectl fails where they are not installed."""

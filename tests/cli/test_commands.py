@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -35,7 +37,7 @@ def test_a_name_stays_text_in_the_terminal_and_one_argument_in_a_command(lake):
 
     assert "\\x1b[2J[bold red]" in printed
     assert not {"\x1b", "\u202e"} & set(printed)
-    [scale] = [line for line in printed.splitlines() if " scale " in line and "kubectl" in line]
+    [scale] = [line for line in printed.splitlines() if "--replicas=0" in line]
     words = shlex.split(scale)
     assert (words[3], len(words), "rm -rf" in words[4]) == ("scale", 6, True)
 
@@ -73,6 +75,7 @@ status:
 
     assert (answer["state"], answer["cause"]) == ("waiting", "selector_matches_no_node")
     assert "disk=ssd" in answer["summary"]
+    assert "--captured-at" in kubewake("detect", tmp_path / "pod.yaml").stdout
 
 
 @pytest.mark.parametrize(
@@ -81,6 +84,7 @@ status:
         ("detect --lake nowhere", 2, "there is no lake at"),
         ("detect --lake empty", 2, "holds no data yet"),
         ("detect --lake empty --fail-on warning", 4, "holds no data yet"),
+        ("detect empty", 2, "is a lake"),
         ("detect missing.json", 2, "missing.json"),
         ("detect --lake {lake} --since yesterday", 2, "'yesterday' is neither a duration"),
         ("detect --lake {lake} --cluster prod", 2, "no cluster named prod; it has default"),
@@ -94,6 +98,22 @@ def test_a_mistake_gets_one_line_that_names_it(lake, tmp_path, arguments, status
     [line] = kubewake(*shlex.split(arguments.format(lake=lake)), status=status, cwd=tmp_path).stderr.splitlines()
 
     assert cause in line
+
+
+@pytest.mark.parametrize("output", ["table", "csv"])
+def test_a_closed_pipe_is_not_taken_for_a_finding(lake, output):
+    command = [sys.executable, "-c", "from kubewake.cli import main; main()", "sql", "from range(3000), pods limit 300"]
+    with subprocess.Popen([*command, "--lake", lake, "--format", output], stdout=-1, stderr=-1) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_namespace_is_shown_with_the_node_failure_behind_its_findings(lake):
+    def shown(namespace):
+        printed = kubewake("detect", "--lake", lake, "-n", namespace, "--format", "json").stdout
+        return len(json.loads(printed)["findings"])
+
+    assert (shown("shop"), shown("other")) == (3, 0)
 
 
 def test_a_bug_of_ours_has_a_status_of_its_own(capsys):
