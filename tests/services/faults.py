@@ -39,7 +39,8 @@ class Pipeline:
 
     def __init__(self, stack, folder, seed):
         self._stack, self._folder, self._random = stack, folder, random.Random(seed)
-        self.lake, self.expiries, self._outage_was_noticed = folder / "lake", [], False
+        self.lake, self._outage_was_noticed = folder / "lake", False
+        self.expiries, self.guest_pids = [], []
         self.broker = stack.enter_context(Broker())
         self.plane = stack.enter_context(ControlPlane(scheduler=False, controllers=False, audit=True))
         self.proxy = stack.enter_context(Proxy(self.plane.port))
@@ -137,6 +138,7 @@ class Pipeline:
     def run_second_watcher(self):
         """It keeps its positions, so from its second turn on it resumes or reports a gap of its own."""
         guest = self._watcher("guest-watcher", self.plane.kubeconfig, probes := Probes())
+        self.guest_pids.append(guest.pid)
         probes.wait_until_ready(guest, PATIENCE)
         self._linger(2)
         assert guest.stop(PATIENCE) == 0, guest.tail()
@@ -168,7 +170,9 @@ def judge(pipeline, churn, faults):
     versions = Counter(tuple(row.values()) for row in rows(lake, "select uid, resource_version from pod_versions"))
     live_versions = Counter(column(lake, "select uid || resource_version from pod_versions where not deleted"))
     stored, all_gaps = Counter(pod["uid"] for pod in pods), gaps(lake)
-    pod_gaps = [gap for gap in all_gaps if gap["kind"] in ("Pod", None)]
+    # The second watcher is off most of the time. Its gaps are true, but would excuse almost any loss.
+    excuses = [gap for gap in all_gaps if not any(f"-{pid}-" in gap["source"] for pid in pipeline.guest_pids)]
+    pod_gaps = [gap for gap in excuses if gap["kind"] in ("Pod", None)]
 
     def in_gap(earliest, latest):
         return any(gap["since"] <= latest and earliest <= gap["until"] for gap in pod_gaps)
