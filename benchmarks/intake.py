@@ -11,8 +11,7 @@ from benchmarks.generator.changes import Change
 from benchmarks.generator.cluster import Cluster
 from benchmarks.generator.lakes import CLUSTER, compact, write_changes
 from benchmarks.measuring import Figure, Setup, run
-from benchmarks.replay_server import prepare_watches
-from benchmarks.routes import kubewake_intake, official_client, rate_of
+from benchmarks.routes import kubewake_intake, official_client, prepare_race, rate_of
 from kubewake.lake.create import create_lake
 from kubewake.lake.layout import data_files
 from kubewake.lake.store import open_store
@@ -35,7 +34,7 @@ def ingest(setup: Setup) -> Iterator[Figure]:
 
 
 def _race(folder: Path, name: str, frames: Sequence[tuple[str, bytes]]) -> Figure:
-    size = prepare_watches(folder, frames)
+    size = prepare_race(folder, frames)
     rounds = [
         [rate_of(route, folder, len(frames)).per_cpu_second for route in (kubewake_intake, official_client)]
         for _ in range(_ROUNDS)

@@ -1,8 +1,8 @@
-"""Two routes from a watch to Parquet. Each runs in a process of its own, and times itself once it has imported all."""
+"""Two routes from a watch to Parquet. Each runs in a process of its own, and is timed after a warm-up."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.measuring import WrongAnswer
-from benchmarks.replay_server import LIST_VERSION, replaying
+from benchmarks.replay_server import LIST_VERSION, prepare_watches, replaying
 from kubewake.ingest.delivery.lake import LakeOutbox
 from kubewake.ingest.kube.client import connect
 from kubewake.lake.create import create_lake
@@ -24,19 +24,31 @@ from kubewake.model.times import now
 Route = Callable[[Path, Path], Callable[[], None]]
 """Gets ready to read the server of a kubeconfig into a folder, and returns the work."""
 
+_WARM_UP_FRAMES = 100
+
 
 class Rate(NamedTuple):
     per_cpu_second: float
     per_second: float
 
 
+def prepare_race(folder: Path, frames: Sequence[tuple[str, bytes]]) -> int:
+    """Returns the frames' size. The few for the warm-up let a route finish the imports that it has put off."""
+    prepare_watches(folder / "warm-up", frames[:: len(frames) // _WARM_UP_FRAMES + 1])
+    return prepare_watches(folder, frames)
+
+
 def rate_of(route: Route, prepared: Path, frames: int) -> Rate:
     with (
         replaying(prepared) as server,
+        replaying(prepared / "warm-up") as warm_up,
         TemporaryDirectory(dir=prepared) as target,
+        TemporaryDirectory(dir=prepared) as discarded,
         ProcessPoolExecutor(1, get_context("spawn")) as process,
     ):
         server.go.set()
+        warm_up.go.set()
+        process.submit(_timed, route, warm_up.kubeconfig, Path(discarded)).result()
         cpu_seconds, seconds = process.submit(_timed, route, server.kubeconfig, Path(target)).result()
         if (stored := sum(pq.read_metadata(file).num_rows for file in Path(target).rglob("*.parquet"))) != frames:
             raise WrongAnswer(f"{route.__name__} stored {stored} of {frames} frames")

@@ -19,7 +19,7 @@ from benchmarks.generator.lakes import CLUSTER, write_changes, write_heartbeats
 from benchmarks.intake import pods_and_events
 from benchmarks.measuring import Figure, Setup, metric, peak_mb
 from benchmarks.replay_server import prepare_lists, prepare_watches, replaying
-from benchmarks.routes import official_client, rate_of
+from benchmarks.routes import official_client, prepare_race, rate_of
 from kubewake.lake.create import create_lake
 from kubewake.lake.layout import checkpoint_days, files_between
 from tests.harness import Broker, ControlPlane, free_port, manifests, start_kubewake, wait_for
@@ -60,7 +60,7 @@ def pipeline(setup: Setup) -> Iterator[Figure]:
     folder, hour = setup.folder, Cluster(setup.nodes, setup.seed).hour()
     changes, few = pods_and_events(hour, setup.scaled(_FRAMES)), pods_and_events(hour, setup.scaled(_BASELINE_FRAMES))
     prepare_watches(folder / "many", ((change.kind, change.frame()) for change in changes))
-    prepare_watches(folder / "few", ((change.kind, change.frame()) for change in few))
+    prepare_race(folder / "few", [(change.kind, change.frame()) for change in few])
     baseline = rate_of(official_client, folder / "few", len(few)).per_second
     with Broker() as broker:
         with (
