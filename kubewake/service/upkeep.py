@@ -7,6 +7,7 @@ from prometheus_client import Gauge
 
 from kubewake.lake.store import StorageError, Store
 from kubewake.lake.upkeep import Retention, upkeep
+from kubewake.service.memory import release_freed_memory, share_arenas
 from kubewake.service.process import Service
 
 _EVERY_SECONDS = 30
@@ -21,6 +22,7 @@ log = structlog.get_logger()
 
 async def keep_up(service: Service, store: Store, retention: Retention) -> None:
     """It goes on while the disk is full, since retention is what makes room."""
+    share_arenas()
     _LAST_UPKEEP.set_to_current_time()
     known: list[str] = []
     service.checks["upkeep"] = lambda: next(iter(known), None)
@@ -35,4 +37,5 @@ async def keep_up(service: Service, store: Store, retention: Retention) -> None:
                 log.error("upkeep of the lake failed, and will be tried again", cause=problem)
         if not (known := problems):
             _LAST_UPKEEP.set_to_current_time()
+        release_freed_memory()
         await asyncio.sleep(_EVERY_SECONDS)
