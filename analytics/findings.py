@@ -57,7 +57,7 @@ class Finding:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Finding":
-        parsed = {
+        parsed: dict[str, Any] = {
             "subject": Subject(**stored["subject"]),
             "started_at": parse_time(stored["started_at"]),
             "ended_at": stored["ended_at"] and parse_time(stored["ended_at"]),

@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.services.faults import run_faults
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=200, help="rounded up to whole rounds of nine")
     parser.add_argument("--minutes", type=float, default=120, help="begin no round after this")
@@ -22,9 +22,9 @@ def main():
     folder, started = Path(tempfile.mkdtemp(prefix="kubewake-faults-")), time.monotonic()
     print(f"The lake and the logs stay in {folder}", file=sys.stderr)
 
-    def go_on(so_far):
+    def go_on(so_far: int) -> bool:
         print(f"{so_far} faults in {time.monotonic() - started:.0f} s", file=sys.stderr)
-        return time.monotonic() - started < arguments.minutes * 60
+        return bool(time.monotonic() - started < arguments.minutes * 60)
 
     verdict = run_faults(folder, seed=arguments.seed, count=arguments.faults, on_round=go_on)
     print(json.dumps({"seconds": round(time.monotonic() - started), **vars(verdict)}, indent=2, default=str))

@@ -83,7 +83,7 @@ def write_input(path: Path, form: str, size_bytes: int) -> int:
 def measure(path: Path, lake: Path) -> tuple[int, float, float]:
     """Records read, CPU seconds and peak resident MB of the whole command, compaction included."""
     command = [Path(sysconfig.get_path("scripts")) / "kubewake", "import", path, "--lake", lake, "--format", "json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

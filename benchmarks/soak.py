@@ -19,7 +19,7 @@ from tests.services.helpers import Probes, column, gaps
 SAMPLES_A_MINUTE = 12
 
 
-def sample_minute(process, lake):
+def sample_minute(process: psutil.Process, lake: Path) -> tuple[float, float, int]:
     memory, files = [], []
     for _ in range(SAMPLES_A_MINUTE):
         time.sleep(60 / SAMPLES_A_MINUTE)
@@ -28,7 +28,7 @@ def sample_minute(process, lake):
     return statistics.median(memory), max(memory), max(files)
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=30)
     parser.add_argument("--changes-per-second", type=float, default=10)

@@ -1,6 +1,7 @@
 """Writes schema.md from the comments that DuckDB shows, and from the ready-made queries. A test notices a stale one."""
 
 import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import kubewake
@@ -44,7 +45,7 @@ def render() -> str:
     return "\n".join(parts)
 
 
-def _table(headings, rows) -> str:
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [headings, ["---"] * len(headings), *rows]
     return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
 

@@ -83,7 +83,9 @@ def _outages(states: list[NodeState], end: datetime, thresholds: Thresholds) -> 
             continue
         first, after = run[0], runs[index + 1][1][0] if index + 1 < len(runs) else None
         since = min(first.ready_changed_at or first.since, first.since)
-        until = after and (after.since if after.deleted else max(since, after.ready_changed_at or after.since))
+        until = None
+        if after:
+            until = after.since if after.deleted else max(since, after.ready_changed_at or after.since)
         is_new = first.created_at is not None and since - first.created_at < timedelta(minutes=2)
         was_ready = index > 0 and runs[index - 1][1][-1].ready == "True"
         if is_new and not was_ready and first.ready == "False" and (until or end) - since < thresholds.startup:

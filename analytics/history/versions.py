@@ -47,7 +47,7 @@ class ObjectsAt(Mapping[Key, Object]):
         return object_at(self._histories[key], self._time)
 
     def __contains__(self, key: object) -> bool:
-        versions = self._histories.get(key)  # type: ignore[call-overload]
+        versions = self._histories.get(key)  # type: ignore[arg-type]
         return bool(versions and version_at(versions, self._time))
 
     def __iter__(self) -> Iterator[Key]:

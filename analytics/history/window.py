@@ -16,7 +16,7 @@ from kubewake import sql
 from kubewake.analytics.history.nodes import NodeHistory
 from kubewake.analytics.history.versions import Version
 from kubewake.lake.extent import Extent
-from kubewake.lake.frames import query_frame
+from kubewake.lake.frames import query_frame, to_polars
 from kubewake.lake.layout import CHECKPOINT, checkpoint_days, days, files_between, midnight
 from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import Connection, connect
@@ -102,7 +102,7 @@ class Window:
         return self._connection.sql(query, params=parameters)
 
     def frame(self, name: str, /, **parameters: Any) -> pl.DataFrame:
-        return self.run(name, **parameters).pl()
+        return to_polars(self.run(name, **parameters))
 
     @cached_property
     def nodes(self) -> NodeHistory:

@@ -37,11 +37,12 @@ class Tile:
         for number in range(file.num_row_groups):
             rows = file.read_row_group(number)
             group = {name: _prepared(rows[name].combine_chunks()) for name in rows.column_names}
-            self._groups.append(group | {"object": (_copy(*group["object"], 0), None)})
+            objects, text = group["object"]
+            self._groups.append(group | {"object": (_copy(objects, text, 0), None)})
 
     def row_groups(self, hour: int) -> Iterator[pa.Table]:
         for group in self._groups:
-            columns = {name: _copy(*column, hour) for name, column in group.items()}
+            columns = {name: _copy(column, text, hour) for name, (column, text) in group.items()}
             columns["version_order"] = pc.add(columns["version_order"], hour * VERSIONS_PER_HOUR)
             columns["resource_version"] = columns["version_order"].cast(pa.string())
             yield pa.table(columns, self._schema)

@@ -12,6 +12,11 @@ from kubewake.lake.reading import Connection
 Parameters = Mapping[str, Any] | Sequence[Any] | None
 
 
+def to_polars(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    frame: pl.DataFrame = relation.pl()
+    return frame
+
+
 @store_errors_restored()
 def query_frame(connection: Connection, query: str, parameters: Parameters = None) -> pl.DataFrame:
     relation = connection.sql(query, params=dict(parameters) if isinstance(parameters, Mapping) else parameters)
@@ -21,11 +26,11 @@ def query_frame(connection: Connection, query: str, parameters: Parameters = Non
     # polars has no interval type, and reads the result of an integer `sum` as a decimal.
     casts = {"INTERVAL": "epoch_us(#{})", "HUGEINT": "#{}::bigint", "JSON": "#{}::varchar", "UUID": "#{}::varchar"}
     if casts.keys().isdisjoint(types):
-        return relation.pl()
+        return to_polars(relation)
     columns = [
         duckdb.SQLExpression(casts.get(kind, "#{}").format(position)).alias(name)
         for position, (name, kind) in enumerate(zip(names, types, strict=True), start=1)
     ]
-    frame = relation.select(*columns).pl()
+    frame = to_polars(relation.select(*columns))
     durations = [name for name, kind in zip(frame.columns, types, strict=True) if kind == "INTERVAL"]
     return frame.with_columns(frame[name].cast(pl.Duration("us")) for name in durations)

@@ -39,11 +39,12 @@ def parse_time(value: str | datetime) -> datetime:
 def resolve(when: str | datetime | timedelta, end: Callable[[], datetime]) -> datetime:
     """A time, or a duration counted back from `end()`, which is called only then."""
     if isinstance(when, str) and not re.match(r"\s*[0-9]{4}-", when):
+        text = when
         try:
-            when = parse_duration(when)
+            when = parse_duration(text)
         except InputError:
             raise InputError(
-                f"{when[:60]!r} is neither a duration like 2h nor a time like 2026-03-01T09:30:00Z"
+                f"{text[:60]!r} is neither a duration like 2h nor a time like 2026-03-01T09:30:00Z"
             ) from None
     time = end() - when if isinstance(when, timedelta) else parse_time(when)
     return min(max(time, _EARLIEST), _LATEST)
