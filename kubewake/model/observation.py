@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from datetime import datetime
+from datetime import MAXYEAR, MINYEAR, datetime
 from typing import Literal
 
 import msgspec
@@ -92,6 +92,10 @@ def observe(
         times.extend([entry.time for entry in meta.managed_fields])
     meta.managed_fields = None
     object_time = max(filter(None, times), default=observed_at)
+    if object_time.year == MAXYEAR:  # in another zone it could not be read back
+        raise BadRecord(f"{kind.name} with an impossible timestamp")
+    if meta.creation_timestamp and meta.creation_timestamp.year == MINYEAR:  # Go's way to write "unset"
+        meta.creation_timestamp = None
     if object_time > observed_at or object_time.year < 2000:  # a clock that runs ahead, or one that was never set
         object_time = observed_at
 

@@ -78,6 +78,15 @@ def test_a_listed_object_is_dated_by_its_newest_past_timestamp_and_a_live_frame_
     assert observed("Pod", metadata=metadata, t=10).changed_at == at(10)
 
 
+def test_a_timestamp_at_the_edge_of_the_calendar_is_refused_or_taken_as_unset():
+    def created(text):
+        return observed("Pod", metadata={"name": "p", "creationTimestamp": text}).object.metadata.creation_timestamp
+
+    assert created("0001-01-01T00:00:00+23:00") is None
+    with pytest.raises(BadRecord, match="impossible timestamp"):
+        created("9999-12-31T23:59:59-23:00")
+
+
 def test_versions_order_as_numbers_of_any_width_and_after_a_reset():
     orders = [
         version_order("x"),
