@@ -1,5 +1,6 @@
 """The command line. Commands import their work when they run, so that `--help` stays quick."""
 
+import os
 import sys
 
 from kubewake.cli.app import build_app
@@ -7,4 +8,6 @@ from kubewake.cli.failures import exit_status_of
 
 
 def main() -> None:
+    # Arrow's own allocator keeps what its threads have freed, so a service would creep upward. It reads this on import.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     sys.exit(exit_status_of(build_app()))

@@ -3,8 +3,6 @@
 import ctypes
 from contextlib import suppress
 
-import pyarrow as pa
-
 _M_ARENA_MAX = -8
 
 
@@ -14,7 +12,6 @@ def share_arenas() -> None:
 
 
 def release_freed_memory() -> None:
-    pa.default_memory_pool().release_unused()
     _call_glibc("malloc_trim", 0)
 
 
