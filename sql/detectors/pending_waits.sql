@@ -36,7 +36,10 @@ told as (
         *,
         coalesce(last_placed_at >= last_refused_at - interval 1 second, false) as placed,
         -- Without Normal Events, nothing would show that a pod was placed.
-        not exists (from _raw_events where type = 'Normal') as warnings_only
+        not exists (
+            from _raw_events
+            where type = 'Normal'
+        ) as warnings_only
     from hearsay
     where waiting_since is not null
 ),

@@ -3,7 +3,10 @@ create temp table hearsay as
 -- There are few or none where pods are recorded, so they are found before anything more of the Events is read.
 with unseen as materialized (
     select namespace, name
-    from (select distinct namespace, object_name as name from _raw_events where object_kind = 'Pod')
+    from (
+        select distinct namespace, object_name as name from _raw_events
+        where object_kind = 'Pod'
+    )
     anti join lives using (namespace, name)
 ),
 
