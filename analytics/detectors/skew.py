@@ -180,7 +180,9 @@ def _obstacles(window: Window, piles: list[tuple[_Spell, Pile]], files: PodFiles
     wanted: dict[Window, dict[datetime, list[tuple[int, Life]]]] = defaultdict(lambda: defaultdict(list))
     for index, (spell, _) in enumerate(piles):
         for unit in spell.samples():
-            wanted[window.covering(unit["placed_at"])][unit["placed_at"]].append((index, unit))
+            # A placement is dated in whole seconds, and a cordon may have come earlier in the same one.
+            moment = unit["placed_at"] + timedelta(microseconds=999_999)
+            wanted[window.covering(moment)][moment].append((index, unit))
     found: dict[int, list[Obstacle]] = defaultdict(list)
     for then, by_moment in wanted.items():
         for state in states_at(then, by_moment):

@@ -133,4 +133,4 @@ def test_a_damaged_file_is_named_and_once_set_aside_is_a_gap(tmp_path):
     kubewake("compact", "--set-aside", "--lake", tmp_path)
 
     assert [path.name for path in (tmp_path / "damaged").rglob("*.parquet")] == [damaged.name]
-    assert "a damaged pods file was set aside" in kubewake("detect", "--lake", tmp_path).stdout
+    assert "a damaged pods file was set aside" in " ".join(kubewake("detect", "--lake", tmp_path).stdout.split())

@@ -108,9 +108,11 @@ def test_runs_are_the_units_and_only_those_that_run_at_once_pile_up(tmp_path, st
 
 def test_a_pile_from_two_days_ago_keeps_its_cause_and_id_in_a_look_at_the_last_hour(tmp_path, story):
     for node in pool(story, "a"):
-        story.cordon(-60, node)
+        story.cordon(0.3, node)  # in the same second as the placements
         story.cordon(120, node, on=False)
-    pile(story, "web", "a0")
+    owner = story.replica_set(0.5, "web", 6)
+    for _ in range(6):
+        story.pod(0.5, owner, "a0")
     lake = story.watched(tmp_path, 2 * DAY)
 
     [whole], [recent] = lake.detect(), lake.detect(since="1h")
