@@ -130,19 +130,21 @@ def _cost(done: Run) -> str:
 
 def scheduling(setup: Setup) -> Iterator[Figure]:
     """`explain` and `detect` among 5,000 nodes and 150,000 pods, with 10,000 more pending."""
-    lake = crowded_lake(setup.folder / "lake", setup.scaled(5000), setup.scaled(500), setup.seed)
+    lake = crowded_lake(setup.folder / "lake", setup.scaled(5000), setup.scaled(10_000), setup.seed)
     explain = median([_explain(lake) for _ in range(_ROUNDS)])
     yield Figure(f"explain among {setup.scaled(5000):,} nodes", explain.seconds, "s", _cost(explain), must=5, aim=2)
     detect = median([run_kubewake("detect", "--lake", lake.path) for _ in range(_ROUNDS)])
     check_findings(detect.output, lake.planted)
-    detail = f"{_cost(detect)}; {len(lake.planted)} workloads of 20 pods, each with its cause"
+    detail = f"{_cost(detect)}; {len(lake.planted):,} workloads, each with its cause"
     yield Figure("detect with pending pods there", detect.seconds, "s", detail, must=30, aim=10)
 
 
-def crowded_lake(path: Path, nodes: int, waiting_workloads: int, seed: int) -> Generated:
-    """A list of 30 pods a node, and then an hour in which workloads arrive that cannot be placed."""
+def crowded_lake(path: Path, nodes: int, waiting_pods: int, seed: int) -> Generated:
+    """A list of 30 pods a node, and then an hour in which pods cannot be placed: half in Deployments, half bare."""
     cluster, store = Cluster(nodes, seed, standing_pods_per_node=30), create_lake(path)
-    stage = Stage(cluster)
+    stage, waiting_workloads = Stage(cluster), waiting_pods // 2 // 20
+    for minute in range(10):
+        stage.ci_queue(START + 1 + 60 * minute, waiting_pods // 2 // 10)
     for number in range(waiting_workloads):
         plant = (stage.no_such_pool, stage.no_room, stage.too_large)[number % 3]
         plant(START + 1 + number * HOUR / 2 / waiting_workloads, size=20, lasts=True)

@@ -6,7 +6,7 @@ from math import comb
 from typing import Any
 
 from kubewake.analytics.findings import Severity, Subject
-from kubewake.analytics.history.pods import claim_names
+from kubewake.analytics.scheduling.filters.volumes import claim_names
 from kubewake.analytics.scheduling.replay import Refusal, replay
 from kubewake.analytics.scheduling.selectors import dig, labels_match, labels_of, terms_match
 from kubewake.analytics.scheduling.state import ClusterState, Object

@@ -21,7 +21,8 @@ from kubewake.analytics.history.moments import states_at
 from kubewake.analytics.history.pods import Life, PodFiles
 from kubewake.analytics.history.window import Window
 from kubewake.analytics.messages import parse_scheduling
-from kubewake.analytics.scheduling.diagnose import Diagnosis, diagnose
+from kubewake.analytics.scheduling.diagnose import Diagnosis
+from kubewake.analytics.scheduling.lookalikes import diagnose_all
 from kubewake.analytics.wording import count, span
 
 RUNBOOK = """\
@@ -138,11 +139,12 @@ def _diagnose(window: Window, waits: list[Life]) -> dict[int, Diagnosis]:
     by_moment = defaultdict(list)
     for wait in waits:
         by_moment[moment_to_judge(wait)].append(wait)
-    return {
-        id(wait): diagnose(files.waiting_pod(wait, state.at), state, files.context(wait, state.at))
-        for state in states_at(window, by_moment)
-        for wait in by_moment[state.at]
-    }
+    diagnoses: dict[int, Diagnosis] = {}
+    for state in states_at(window, by_moment):
+        judged = by_moment[state.at]
+        pods = ((files.waiting_pod(wait, state.at), files.context(wait, state.at)) for wait in judged)
+        diagnoses.update(zip(map(id, judged), diagnose_all(pods, state), strict=True))
+    return diagnoses
 
 
 def _severity(wait: Life, diagnosis: Diagnosis, thresholds: Thresholds) -> Severity:

@@ -11,21 +11,12 @@ from msgspec import json
 from kubewake.analytics.history.moments import departed_by
 from kubewake.analytics.history.versions import object_at
 from kubewake.analytics.history.window import Window
+from kubewake.analytics.scheduling.filters.volumes import claim_names
 from kubewake.analytics.scheduling.selectors import dig
 from kubewake.analytics.scheduling.state import Notice, Object, PodContext
 
 Life = dict[str, Any]
 """A row with at least a pod's `namespace`, `name` and `uid`. A pod known only from Events has no uid."""
-
-
-def claim_names(pod: Object) -> list[str]:
-    names = []
-    for volume in dig(pod, "spec", "volumes") or ():
-        if "ephemeral" in volume:
-            names.append(f"{dig(pod, 'metadata', 'name')}-{volume.get('name')}")
-        elif name := dig(volume, "persistentVolumeClaim", "claimName"):
-            names.append(name)
-    return names
 
 
 class PodFiles:

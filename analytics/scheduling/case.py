@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from kubewake.analytics.messages import parse_scheduling
-from kubewake.analytics.scheduling.replay import run_filters
+from kubewake.analytics.scheduling.replay import Replay, run_filters
 from kubewake.analytics.scheduling.selectors import dig
 from kubewake.analytics.scheduling.state import ClusterState, Object, PodContext
 from kubewake.analytics.scheduling.trial import Refusal, Trial
@@ -37,12 +37,15 @@ class Verdict:
 
 
 class Case(Trial):
-    """A trial that has been run, with the rest of what is known about the pod."""
+    """A trial, with its outcome and the rest of what is known about the pod."""
 
     def __init__(self, pod: Object, state: ClusterState, context: PodContext) -> None:
         super().__init__(pod, state)
         self.context = context
-        self.replay = run_filters(self)
+
+    @cached_property
+    def replay(self) -> Replay:
+        return run_filters(self)
 
     @cached_property
     def message(self) -> str:

@@ -33,7 +33,10 @@ class Diagnosis:
 
 
 def diagnose(pod: Object, state: ClusterState, context: PodContext | None = None) -> Diagnosis:
-    case = Case(pod, state, context or PodContext())
+    return judge(Case(pod, state, context or PodContext()))
+
+
+def judge(case: Case) -> Diagnosis:
     verdict = weigh_doubts(case, _verdict(case))
     groups = _groups(case)
     evidence = verdict.evidence | {

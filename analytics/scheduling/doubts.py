@@ -63,7 +63,7 @@ def _other_rules(case: Case, verdict: Verdict) -> Verdict:
 
 
 def _autoscaler(case: Case, verdict: Verdict) -> Verdict:
-    notice = next(filter(_is_autoscaler_decision, case.context.notices[::-1]), None)
+    notice = autoscaler_decision(case)
     at_stake = verdict.outlook == "blocked" and verdict.new_node_may_help
     if notice is None:
         if at_stake and case.state.autoscaler_seen:
@@ -78,6 +78,10 @@ def _autoscaler(case: Case, verdict: Verdict) -> Verdict:
     else:
         return replace(verdict, summary=f"{verdict.summary} The autoscaler declined to add a node.")
     return _unproved(verdict, note) if at_stake else replace(verdict, summary=f"{verdict.summary} {note}")
+
+
+def autoscaler_decision(case: Case) -> Notice | None:
+    return next(filter(_is_autoscaler_decision, case.context.notices[::-1]), None)
 
 
 def _is_autoscaler_decision(notice: Notice) -> bool:

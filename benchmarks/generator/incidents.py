@@ -107,10 +107,20 @@ class Stage:
         replicas = self._workload("pending", "insufficient_resources", at, size, cpu="31")
         self._wait(replicas, at, size, "Insufficient cpu", lasts)
 
-    def _wait(self, replicas: Controller, at: float, size: int, reason: str, lasts: bool) -> None:
+    def ci_queue(self, at: float, size: int) -> None:
+        """Pods without an owner, so each is a workload and a finding of its own. They still wait at the end."""
+        app, message = new_app(self._dice, NAMESPACE, cpu="31"), self._refusal("Insufficient cpu")
+        for number in range(size):
+            pod = Pod(self._dice, app, None, {"ci.example/job": str(number)}, at).refused(at + 0.1, message)
+            self.planted.append(Planted("pending", "insufficient_resources", pod.ref.name, int(at - START) // HOUR))
+            self.changes += pod.changes
+
+    def _refusal(self, reason: str) -> str:
         total = len(self._cluster.nodes) + len(self._pool)
-        message = f"0/{total} nodes are available: {total} {reason}."
-        pods = [replicas.pod(at).refused(at + 0.1, message) for _ in range(size)]
+        return f"0/{total} nodes are available: {total} {reason}."
+
+    def _wait(self, replicas: Controller, at: float, size: int, reason: str, lasts: bool) -> None:
+        pods = [replicas.pod(at).refused(at + 0.1, self._refusal(reason)) for _ in range(size)]
         self.waiting_pod = f"{NAMESPACE}/{pods[0].ref.name}"
         if lasts:
             self.changes += [*replicas.changes, *(change for pod in pods for change in pod.changes)]
