@@ -27,7 +27,9 @@ def rows(values: Iterable[Mapping[str, Any]]) -> alt.Chart:
             return round(value.timestamp() * 1000)
         return printable(value) if isinstance(value, str) else value
 
-    return alt.Chart(alt.InlineData(values=[{key: plain(value) for key, value in row.items()} for row in values]))
+    # Altair copies lists and dicts at each step of building a chart, and leaves a tuple alone.
+    data = tuple({key: plain(value) for key, value in row.items()} for row in values)
+    return alt.Chart(alt.InlineData(values=data))
 
 
 def time_axis(since: datetime, until: datetime) -> alt.X:

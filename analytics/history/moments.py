@@ -78,8 +78,13 @@ def states_at(window: Window, moments: Iterable[datetime]) -> Iterator[ClusterSt
 
 
 def departed_by(window: Window, namespace: str, moment: datetime) -> list[Departed]:
-    rows = window.run("history/departed", namespace=namespace, moment=moment).fetchall()
-    return [Departed(name, _labels(labels), node, left_at) for name, labels, node, left_at in rows]
+    """The last answer is kept: a namespace's waiting pods are judged in a row, and each may ask."""
+    asked, departed = window.memo.get("departed", (None, []))
+    if asked != (namespace, moment):
+        rows = window.run("history/departed", namespace=namespace, moment=moment).fetchall()
+        departed = [Departed(name, _labels(labels), node, left_at) for name, labels, node, left_at in rows]
+        window.memo["departed"] = (namespace, moment), departed
+    return list(departed)
 
 
 def _objects(window: Window) -> dict[str, dict[Any, list[Version]]]:
