@@ -108,5 +108,6 @@ def print_explanation(explanation: Explanation) -> None:
         for group in explanation.nodes:
             paragraph(screen, f"{group.detail}: {listing(group.nodes, 6)}", f"{len(group.nodes):>5}  ", " " * 7)
     if explanation.not_judged:
-        screen.print()
-        paragraph(screen, f"Not judged: {'; '.join(explanation.not_judged)}.", style="dim")
+        screen.print("\nNot judged", style="bold")
+        for limit in explanation.not_judged:
+            paragraph(screen, limit, "  - ", "    ")

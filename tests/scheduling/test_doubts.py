@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from kubewake.analytics.scheduling.state import ClusterState
+from tests.harness import manifests
 from tests.harness.nodes import node
 from tests.scheduling.builders import NOW, cluster, judge, notice, pod, verdict
 
@@ -32,6 +33,17 @@ def test_with_events_alone_a_cause_is_given_only_where_the_message_supports_it(r
     assert verdict(found) == expected
     assert reasons in found.summary
     assert "Nodes are not known" in found.summary
+
+
+@pytest.mark.parametrize(
+    ("label", "said"), [("cache", "cache-0 matches, and runs on a."), ("cachee", "The nearest miss is cache-0")]
+)
+def test_with_pods_alone_the_affinity_target_or_its_nearest_miss_is_named(label, said):
+    message = "0/3 nodes are available: 3 node(s) didn't match pod affinity rules."
+    waiting = pod(affinity=manifests.beside({"app": "cache"}), message=message)
+    found = judge(waiting, cluster(None, [pod("cache-0", labels={"app": label}, nodeName="a")], all_namespaces=False))
+    assert verdict(found) == ("pod_affinity_unmet", "depends")
+    assert said in found.summary
 
 
 def test_with_no_data_at_all_the_cause_is_unknown():

@@ -33,6 +33,7 @@ def target_absent(case: Case) -> Verdict | None:
         return Verdict("affinity_target_pending", "depends", summary, fix, evidence | {"target": target})
     if not all(_can_tell(case, term) for term in terms):
         summary = f"{_needs(case, terms)}. No known pod matches, but the data does not hold every pod that could."
+        summary += _nearest_miss(case, terms, evidence)
         return Verdict("pod_affinity_unmet", "depends", summary, [find_target(case, terms)], evidence)
     return _missing(case, terms, evidence)
 
@@ -94,6 +95,16 @@ def find_target(case: Case, terms: list[Term]) -> str:
     selector = spelled(terms[0].wanted or ())
     look = kubectl(None, "get", "pods", "--all-namespaces", "-o", "wide", f"--selector={selector}")
     return step("See whether a matching pod runs, and where", look)
+
+
+def known_matches(case: Case, terms: list[Term]) -> str:
+    """Sentences on the pods in the data that match or nearly do, for when nothing else of the cluster is known."""
+    if not case.state.pods or matches_itself(case, terms):
+        return ""
+    if targets := affinity_targets(case, terms):
+        where = f"runs on {targets[0].node}" if targets[0].node else "has no node either"
+        return f" {targets[0].name} matches, and {where}."
+    return f" No pod in the data matches.{_nearest_miss(case, terms, {})}"
 
 
 def _missing(case: Case, terms: list[Term], evidence: dict[str, Any]) -> Verdict:

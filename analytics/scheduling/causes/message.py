@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from kubewake.analytics.messages import parse_scheduling
 from kubewake.analytics.scheduling.case import SHORTAGES, Case, Outlook, Verdict
-from kubewake.analytics.scheduling.causes.affinity import find_target
+from kubewake.analytics.scheduling.causes.affinity import find_target, known_matches
 from kubewake.analytics.scheduling.causes.capacity import amounts
 from kubewake.analytics.scheduling.filters.affinity import affinity_terms
 from kubewake.analytics.scheduling.filters.nodes import selector_text
@@ -94,14 +94,15 @@ def _reading(case: Case, reasons: Collection[str], outlook: Outlook, more: str) 
     if known:
         obstacles = " or ".join(obstacle for _, obstacle, _ in known.values())
         summary += f" So the obstacle {'may be' if cause == 'unknown' else 'is'} {obstacles}."
-    summary += _own_terms(case, reasons) + more
+    summary += _own_terms(case, reasons)
     fix = [advice for _, _, advice in known.values()]
     if "pod_affinity" in reasons and (terms := affinity_terms(case)):
+        summary += known_matches(case, terms)
         fix = [find_target(case, terms)]
     if _ABOUT_VOLUMES & set(reasons):
         fix.append(step("See the state of its claims", kubectl(case.namespace, "describe", "pvc")))
     fix.append(case.describe("Read the pod's spec and Events"))
-    return Verdict(cause, outlook, summary, fix, new_node_may_help=True)
+    return Verdict(cause, outlook, summary + more, fix, new_node_may_help=True)
 
 
 def _own_terms(case: Case, reasons: Collection[str]) -> str:
