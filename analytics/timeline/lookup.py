@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from kubewake.analytics.findings import Finding
+from kubewake.analytics.history.suggestions import did_you_mean
 from kubewake.analytics.history.window import DAWN
 from kubewake.analytics.timeline.target import parse_target
 from kubewake.analytics.timeline.trace import Request, Trace, latest_trace, read_traces, request_for
@@ -45,5 +46,9 @@ def find_trace(
         clusters = ", ".join(trace.cluster for trace in found)
         raise InputError(f"{name} is in the clusters {clusters}; choose one with --cluster")
     if not found:
-        raise InputError(f"there is no {name} in the data" + (" for that time" if since or until else ""))
+        when, hint = " for that time" if since or until else "", ""
+        if isinstance(subject, str):
+            target = parse_target(subject)
+            hint = did_you_mean(store, own, target.namespace or target.kind.lower(), target.name)
+        raise InputError(f"there is no {name} in the data{when}{hint}")
     return found[0]

@@ -61,6 +61,10 @@ async def _from_kubeconfig(places: str, context: str | None) -> Credentials:
                 loader = await config.load_kube_config(places, context, settings, persist_config=False)
         except TimeoutError:
             raise ServiceError(f"the credential plugin in {places} gave no answer in {_PLUGIN_SECONDS} s") from None
+        except config.ConfigException as error:
+            if context and f"with name {context} in" in str(error) and "/contexts list" in str(error):
+                raise ValueError(f"it has no context named {context}; see `kubectl config get-contexts`") from None
+            raise
     if errors:
         raise ServiceError(f"the credential plugin in {places} failed: {errors[0].getMessage()[:500]}")
     renew_at: datetime | None = now() + _REREAD_FILES

@@ -16,6 +16,7 @@ from kubewake.analytics.custom import CustomDetector
 from kubewake.analytics.detection import detect
 from kubewake.analytics.explanation import Explanation, explain
 from kubewake.analytics.findings import Finding
+from kubewake.analytics.history.suggestions import did_you_mean
 from kubewake.analytics.settings import load_settings
 from kubewake.analytics.timeline.lookup import find_trace
 from kubewake.analytics.timeline.story import story
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from kubewake.analytics.charts.style import Chart
 
 When = str | datetime | timedelta
-"""A time, or a duration such as `2h` that counts back from the end of the data."""
+"""A time; or a duration (`2h`) or a time of day (`09:12`), which count back from the end of the data."""
 
 _DAY = timedelta(days=1)
 
@@ -134,15 +135,15 @@ class Lake:
         if len(parts) not in (2, 3) or not all(parts):
             raise InputError(f"name the pod as NAMESPACE/POD, not {pod!r}")
         now = self._time(at)
-        found = [
-            answer for extent in self._extents(now) if (answer := explain(self._store, extent, namespace, name, now))
-        ]
+        extents = self._extents(now)
+        found = [answer for extent in extents if (answer := explain(self._store, extent, namespace, name, now))]
         if len(found) > 1:
             raise InputError(
                 f"{pod} is in the clusters {', '.join(each.cluster for each in found)}; choose one with --cluster"
             )
         if not found:
-            raise InputError(f"there is no pod {pod} in the data" + (f" up to {rfc3339(now)}" if now else ""))
+            when, hint = f" up to {rfc3339(now)}" if now else "", did_you_mean(self._store, extents, namespace, name)
+            raise InputError(f"there is no pod {pod} in the data{when}{hint}")
         return found[0]
 
     def timeline(

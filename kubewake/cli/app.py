@@ -1,9 +1,11 @@
 """The list of commands."""
 
+import re
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from kubewake.cli.compact import compact
 from kubewake.cli.consume import consume
@@ -38,6 +40,12 @@ COMMANDS: dict[str, Callable[..., None]] = {
 }
 
 
+class _Command(TyperCommand):
+    def get_help(self, ctx: Any) -> str:
+        """Typer shows each argument's Python type, which means nothing at a shell."""
+        return re.sub(r" <(list\[str\]|str)>", lambda found: " " * len(found[0]), super().get_help(ctx))
+
+
 def _version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
@@ -60,5 +68,5 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     for name, command in COMMANDS.items():
         # Left to itself, the list of commands would cut each summary short.
-        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
+        app.command(name, cls=_Command, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app

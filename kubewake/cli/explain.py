@@ -67,6 +67,7 @@ def _explain_messages(messages: list[str], output: Format) -> None:
             if index:
                 screen.print()
             causes = ", ".join(answer.get("causes") or [answer.get("cause") or "other"])
-            paragraph(screen, f"{(answer.get('outlook') or answer['type']).upper()} {causes}", style="bold")
+            heading = f"{(answer.get('outlook') or answer['type']).upper()} {causes}"
+            paragraph(screen, "UNKNOWN" if answer["type"] == "unknown" else heading, style="bold")
             paragraph(screen, answer["summary"])
             print_steps(screen, answer["fix"])

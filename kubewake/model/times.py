@@ -8,6 +8,7 @@ from kubewake.model.errors import InputError
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
 _PART = r"([0-9]{1,9}(?:\.[0-9]{1,9})?)(ms|[smhdwy])"
+_CLOCK = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?Z?")
 _LONGEST = timedelta(days=365 * 200)
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)  # room for date arithmetic
 
@@ -37,14 +38,18 @@ def parse_time(value: str | datetime) -> datetime:
 
 
 def resolve(when: str | datetime | timedelta, end: Callable[[], datetime]) -> datetime:
-    """A time, or a duration counted back from `end()`, which is called only then."""
-    if isinstance(when, str) and not re.match(r"\s*[0-9]{4}-", when):
+    """A time; or, counted back from `end()`, a duration or the last time that a UTC clock showed `09:12`."""
+    if isinstance(when, str) and (clock := _CLOCK.fullmatch(when.strip())):
+        last = end().astimezone(UTC)
+        when = last.replace(hour=int(clock[1]), minute=int(clock[2]), second=int(clock[3] or 0), microsecond=0)
+        when -= timedelta(days=when > last)
+    elif isinstance(when, str) and not re.match(r"\s*[0-9]{4}-", when):
         text = when
         try:
             when = parse_duration(text)
         except InputError:
             raise InputError(
-                f"{text[:60]!r} is neither a duration like 2h nor a time like 2026-03-01T09:30:00Z"
+                f"{text[:60]!r} is neither a duration like 2h nor a time like 09:30 or 2026-03-01T09:30:00Z"
             ) from None
     time = end() - when if isinstance(when, timedelta) else parse_time(when)
     return min(max(time, _EARLIEST), _LATEST)

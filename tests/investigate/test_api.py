@@ -79,3 +79,22 @@ def test_a_stock_duckdb_shows_a_comment_on_every_public_view_macro_and_column(de
 
 def test_the_schema_reference_is_current():
     assert generate_schema.PAGE.read_text(encoding="utf-8") == generate_schema.render(), "run `make docs`"
+
+
+@pytest.mark.parametrize(
+    ("ask", "typed", "meant"),
+    [
+        ("explain", "gitlab/gitlab-runer", "gitlab/gitlab-runner"),
+        ("timeline", "default/gitlab-runner", "gitlab/gitlab-runner"),
+        ("timeline", "node/edge1", "node/edge-1"),
+    ],
+)
+def test_a_mistyped_name_gets_a_suggestion(demo, ask, typed, meant):
+    with pytest.raises(kubewake.KubewakeError, match=f"did you mean {meant}"):
+        getattr(demo, ask)(typed)
+
+
+def test_a_time_of_day_is_its_last_occurrence_in_the_data(demo):
+    assert demo.explain("gitlab/gitlab-runner", at="09:12").at.isoformat() == "2026-12-25T09:12:00+00:00"
+    with pytest.raises(kubewake.KubewakeError, match="up to 2026-12-24T23:59:30Z"):
+        demo.explain("gitlab/gitlab-runner", at="23:59:30")

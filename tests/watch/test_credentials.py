@@ -115,7 +115,7 @@ users: [{name: a, token: SECRET}]
         ("", None, "lacks the clusters"),
         ("- SECRET", None, "lacks the clusters"),
         (NO_USER_KEY, None, "Expected key user"),
-        (NO_USER_KEY, "missing", "name missing"),
+        (NO_USER_KEY, "missing", "it has no context named missing"),
     ],
 )
 async def test_an_unusable_kubeconfig_is_explained_without_quoting_secrets(tmp_path, content, context, cause):
