@@ -26,7 +26,7 @@ from kubewake.model.wire import NewerFormat, Record
 _COMMIT_SECONDS = 1
 _BOOKMARK_SECONDS = 10
 _PROBE_SECONDS = 3
-_MESSAGES_AT_ONCE = 1000
+_MESSAGES_AT_ONCE = 40  # few enough to stay in the CPU's cache from decoding to Arrow, which saves a third
 
 log = structlog.get_logger()
 

@@ -1,7 +1,9 @@
 """Rows to Arrow, and Arrow to a published Parquet file."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
+import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -34,8 +36,14 @@ def to_arrow(table: str, rows: Sequence[Row]) -> pa.RecordBatch:
     schema = SCHEMAS[table]
     if not rows:
         return pa.RecordBatch.from_pylist([], schema=schema)
-    columns = [pa.array(values, field.type) for values, field in zip(zip(*rows, strict=True), schema, strict=True)]
+    columns = [_column(values, field.type) for values, field in zip(zip(*rows, strict=True), schema, strict=True)]
     return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    if pa.types.is_timestamp(kind):  # Arrow asks each datetime for its offset, which takes longer than parsing text
+        return pa.array(msgspec.to_builtins(values), pa.string()).cast(kind)
+    return pa.array(values, kind)
 
 
 def publish_parquet(store: Store, table: str, key: str, row_groups: Iterable[pa.Table], level: int) -> int:
