@@ -8,7 +8,7 @@ from typing import Any
 from kubewake.analytics.findings import Severity, Subject
 from kubewake.analytics.scheduling.filters.volumes import claim_names
 from kubewake.analytics.scheduling.replay import Refusal, replay
-from kubewake.analytics.scheduling.selectors import dig, labels_match, labels_of, terms_match
+from kubewake.analytics.scheduling.selectors import dig, labels_match, labels_of, terms_match, tolerates
 from kubewake.analytics.scheduling.state import ClusterState, Object
 from kubewake.analytics.wording import count, kubectl, listing, step
 from kubewake.model.quantities import pod_requests
@@ -33,7 +33,8 @@ _CAUSE_BY_REASON = {
     "insufficient_resource": "other_nodes_full",
     "too_many_pods": "other_nodes_full",
 }
-_SPREAD_BY_DESIGN = ("Namespace", "Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
+_REPLICATED = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
+_SPREAD_BY_DESIGN = ("Namespace", *_REPLICATED)
 _FREE, _OTHER = "free", "other"
 
 
@@ -46,6 +47,8 @@ class Pile:
     units_in_all: int
     peers: list[str]  # the other nodes that the pods are meant to be able to use
     pod: Object
+    displaced: bool  # some units had only just left other nodes
+    before_record: bool  # the placements are older than the data, so the nodes may have changed unseen
 
     @property
     def noun(self) -> str:
@@ -102,18 +105,18 @@ def _pinning_claim(pod: Object, state: ClusterState) -> str:
     return ""
 
 
-def explain_pile(pile: Pile, found: list[Obstacle]) -> dict[str, Any] | None:
+def explain_pile(pile: Pile, placements: list[list[Obstacle]]) -> dict[str, Any] | None:
     """The fields of an Episode that say why; None if chance explains the pile well enough."""
-    tally = Counter(each.cause for each in found)
-    free, _ = tally.pop(_FREE, 0), tally.pop(_OTHER, 0)
-    samples = len(found) // len(pile.peers)
+    found = [each for placement in placements for each in placement]
+    forced = [placement for placement in placements if all(each.cause != _FREE for each in placement)]
+    tally = Counter(each.cause for placement in forced for each in placement if each.cause != _OTHER)
+    free, samples = sum(each.cause == _FREE for each in found), len(placements)
     unseen = next((each.detail for each in found if each.cause == _FREE and each.detail), "")
     severity: Severity = "warning"
-    # Forced means that at most of the sampled placements there was no other node to go to.
-    if tally and 2 * free < samples:
+    if tally and 2 * len(forced) > samples:
         cause = tally.most_common(1)[0][0]
     else:
-        cause = _preference(pile.pod) if free and not unseen else "unknown"
+        cause = _preference(pile) if free and not unseen else "unknown"
         chance = _chance(len(pile.units), pile.units_in_all, max(1, round(free / samples)) + 1)
         if cause != "pod_affinity" and chance > 0.05:
             return None
@@ -124,8 +127,10 @@ def explain_pile(pile: Pile, found: list[Obstacle]) -> dict[str, Any] | None:
 
     blamed = [each for each in found if each.cause == cause]
     why, fix = _word(
-        pile, cause, sorted({each.node for each in blamed}), listing(dict.fromkeys(each.detail for each in blamed), 2)
+        pile, cause, sorted({each.node for each in blamed}), [*dict.fromkeys(each.detail for each in blamed)]
     )
+    if pile.before_record and cause in ("other_nodes_cordoned", "other_nodes_tainted", "unknown"):
+        why += " They were placed before the data begins, so this goes by the nodes as they were first seen."
     if cause == "unknown" and unseen:
         why = f"They mount the claim {unseen}, whose volume may be local to that node; it is not in the data."
         fix = [step("See which nodes can reach the volume", kubectl(pile.namespace, "describe", "pvc,pv"))]
@@ -146,12 +151,15 @@ def explain_pile(pile: Pile, found: list[Obstacle]) -> dict[str, Any] | None:
             "names": pile.units[:20],
             "eligible_node_count": len(pile.peers) + 1,
             "eligible_nodes": [pile.node, *pile.peers][:50],
-            "other_nodes": {each.node: each.cause for each in found[-len(pile.peers) :][:20]},
+            "other_nodes": {each.node: each.cause for each in placements[-1][:20]},
         },
     }
 
 
 def _may_be_meant(pile: Pile, cause: str) -> bool:
+    may_have_moved = pile.displaced or pile.before_record
+    if may_have_moved and len(pile.peers) == 1 and cause in ("other_nodes_cordoned", "other_nodes_tainted"):
+        return True  # with two nodes, any maintenance does this
     if pile.subject.kind in ("Job", "CronJob"):  # batch pods are often packed on purpose
         return cause in ("unknown", "other_nodes_full") or _attracts_itself(pile.pod)
     # An owner that we do not know may be one run of a workflow, whose steps share a volume by design.
@@ -171,16 +179,29 @@ def _attracts_itself(pod: Object) -> bool:
 
 
 def prefers_only(pod: Object, node: Object, peers: list[Object]) -> bool:
-    """Whether preferred node affinity singles this node out, which is a pin in all but name."""
+    """Whether preferred node affinity or taints single this node out, which is a pin in all but name."""
+    if all(_discourages(peer, pod) for peer in peers) and not _discourages(node, pod):
+        return True
     preferred = dig(pod, "spec", "affinity", "nodeAffinity", "preferredDuringSchedulingIgnoredDuringExecution") or ()
     terms = [[each.get("preference") or {}] for each in preferred]
     return any(terms_match(term, node) and not any(terms_match(term, peer) for peer in peers) for term in terms)
 
 
-def _preference(pod: Object) -> str:
-    if any(term.get("topologyKey") == "kubernetes.io/hostname" for term in _affinity_terms(pod)):
+def _discourages(node: Object, pod: Object) -> bool:
+    tolerations = dig(pod, "spec", "tolerations") or ()
+    return any(
+        taint.get("effect") == "PreferNoSchedule" and not any(tolerates(each, taint) for each in tolerations)
+        for taint in dig(node, "spec", "taints") or ()
+    )
+
+
+def _preference(pile: Pile) -> str:
+    if any(term.get("topologyKey") == "kubernetes.io/hostname" for term in _affinity_terms(pile.pod)):
         return "pod_affinity"
-    return "unknown" if pod_requests(pod["spec"]).keys() & {"cpu", "memory"} else "no_requests"
+    # The scheduler spreads replicas even without requests, so an obstacle that has since gone is likelier.
+    if pile.before_record and pile.subject.kind in _REPLICATED:
+        return "unknown"
+    return "unknown" if pod_requests(pile.pod["spec"]).keys() & {"cpu", "memory"} else "no_requests"
 
 
 def _chance(on_node: int, in_all: int, nodes: int) -> float:
@@ -189,8 +210,8 @@ def _chance(on_node: int, in_all: int, nodes: int) -> float:
     return float(nodes * ways / nodes**in_all)
 
 
-def _word(pile: Pile, cause: str, nodes: list[str], detail: str) -> tuple[str, list[str]]:
-    others, then = listing(nodes), "When they were placed,"
+def _word(pile: Pile, cause: str, nodes: list[str], details: list[str]) -> tuple[str, list[str]]:
+    others, then, detail = listing(nodes), "When they were placed,", listing(details, 2)
     spread = "Add a topologySpreadConstraint on kubernetes.io/hostname, so that it cannot happen again"
     move = [
         "New runs will spread by themselves"
@@ -201,6 +222,10 @@ def _word(pile: Pile, cause: str, nodes: list[str], detail: str) -> tuple[str, l
         command = kubectl(pile.namespace, "rollout", "restart", f"{pile.subject.kind.lower()}/{pile.subject.name}")
         move = [step("Spread the pods, since nothing moves a running one", command, "restarts every pod")]
     match cause:
+        case "volume_pins_all_runs" if len(details) > 1:
+            return f"Each has a volume of its own there, such as {details[0]} no other node can reach.", [
+                "Move some of the volumes to other nodes, or use storage that every node can mount"
+            ]
         case "volume_pins_all_runs":
             own = (
                 "a volumeClaimTemplate workspace"

@@ -22,7 +22,8 @@ RUNBOOK = """\
 Most of a workload's running replicas, or of a namespace's running PipelineRuns, share one node although other nodes
 are meant to take them. All pods of one run count as one unit, since Tekton puts them together by design. The cause is
 judged from the nodes as they were when the pods were placed. A workload whose selector, affinity or `nodeName` allows
-one node only is pinned on purpose and is not reported; neither is a pile that chance explains.
+one node only is pinned on purpose and is not reported; neither is a pile that chance explains. What is left
+after one of only two nodes was drained or failed is `info`.
 
 **Harm.** The pods compete for one node's CPU, disk and network while others idle, and one failure takes them all.
 
@@ -37,6 +38,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 _SAMPLES = 3
+_DRAIN = timedelta(minutes=1)
 _EVERY_NODE_HAS = {"kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/arch"}
 
 
@@ -45,10 +47,11 @@ class _Spell(NamedTuple):
     until: datetime
     on_node: list[Life]  # at the peak, in the order of their placement
     in_all: int
+    displaced: bool  # some of its units had only just left other nodes
 
     def samples(self) -> list[Life]:
-        """The first unit has to go somewhere. The question is why the others followed."""
-        followers = self.on_node[1:]
+        """Up to half may be the node's fair share, from before the pile. The question is why the others followed."""
+        followers = self.on_node[len(self.on_node) // 2 :]
         return [
             followers[index]
             for index in sorted({(len(followers) - 1) * part // (_SAMPLES - 1) for part in range(_SAMPLES)})
@@ -118,7 +121,8 @@ def _spells(units: pl.DataFrame, thresholds: Thresholds) -> Iterator[_Spell]:
     )
     for _, since, until, peak in stretches.iter_rows():
         running = units.filter(pl.col("placed_at") <= peak, pl.col("until") > peak)
-        yield _Spell(since, until, running.filter(here).to_dicts(), len(running))
+        left = units.filter(~here, pl.col("until").is_between(since - _DRAIN, peak + _DRAIN))
+        yield _Spell(since, until, running.filter(here).to_dicts(), len(running), len(left) > 0)
 
 
 def _pod_of(unit: Life, which: str) -> Life:
@@ -133,7 +137,11 @@ def _pile(window: Window, spell: _Spell, files: PodFiles) -> Pile | None:
         node.name: node for time in (unit["placed_at"], min(spell.until, window.end)) for node in window.nodes.at(time)
     }
     home = nodes.pop(unit["node"], None)
-    peers = [node for node in nodes.values() if all(_is_meant_for(window, pod, node) for pod in pods)]
+    peers = [
+        node
+        for node in nodes.values()
+        if all(_is_meant_for(window, pod, node) for pod in pods) and not _never_opened(window, node, unit["placed_at"])
+    ]
     if not home or not peers or prefers_only(pods[0], home.object, [peer.object for peer in peers]):
         return None
     names = [each["unit"] for each in spell.on_node]
@@ -145,7 +153,16 @@ def _pile(window: Window, spell: _Spell, files: PodFiles) -> Pile | None:
         spell.in_all,
         sorted(peer.name for peer in peers),
         pods[0],
+        displaced=spell.displaced,
+        before_record=unit["placed_at"] < window.extent.nodes_start,
     )
+
+
+def _never_opened(window: Window, node: NodeState, placed_at: datetime) -> bool:
+    """It joined later and has been cordoned ever since, so the pods have had nowhere else to go."""
+    created_at, states = node.created_at or placed_at, window.nodes.states[node.name]
+    settled = [each for each in states[:-1] if each.since - created_at > _DRAIN]
+    return created_at > placed_at and all(each.unschedulable for each in [*settled, states[-1]])
 
 
 def _is_meant_for(window: Window, pod: Object, node: NodeState) -> bool:
@@ -176,20 +193,20 @@ def _is_meant_for(window: Window, pod: Object, node: NodeState) -> bool:
     return bool(pools) and not any(key.startswith("node-role.") for key in reserving(node))
 
 
-def _obstacles(window: Window, piles: list[tuple[_Spell, Pile]], files: PodFiles) -> dict[int, list[Obstacle]]:
+def _obstacles(window: Window, piles: list[tuple[_Spell, Pile]], files: PodFiles) -> dict[int, list[list[Obstacle]]]:
+    """By pile, and then by sampled placement."""
     wanted: dict[Window, dict[datetime, list[tuple[int, Life]]]] = defaultdict(lambda: defaultdict(list))
     for index, (spell, _) in enumerate(piles):
         for unit in spell.samples():
             # A placement is dated in whole seconds, and a cordon may have come earlier in the same one.
             moment = unit["placed_at"] + timedelta(microseconds=999_999)
             wanted[window.covering(moment)][moment].append((index, unit))
-    found: dict[int, list[Obstacle]] = defaultdict(list)
+    found: dict[int, list[list[Obstacle]]] = defaultdict(list)
     for then, by_moment in wanted.items():
         for state in states_at(then, by_moment):
             for index, unit in by_moment[state.at]:
-                found[index] += obstacles(
-                    piles[index][1], files.waiting_pod(_pod_of(unit, "first_pod"), state.at), state
-                )
+                pod = files.waiting_pod(_pod_of(unit, "first_pod"), state.at)
+                found[index].append(obstacles(piles[index][1], pod, state))
     return found
 
 

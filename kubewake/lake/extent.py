@@ -35,6 +35,7 @@ class Extent:
     start: datetime
     end: datetime
     pods_end: datetime  # how long a pod is known to have stayed in its last state
+    nodes_start: datetime  # before this, a node is known only by what it looked like later
     namespaces: dict[str, frozenset[str | None]]  # by kind, those that were recorded; None among them stands for all
     gaps: list[Gap]
     audited: bool  # some pods come from an audit log, which shows their creation and not their progress
@@ -63,13 +64,15 @@ def read_extent(store: Store, cluster: str, at: datetime | None = None) -> Exten
         namespaces.setdefault(kind, set()).add(namespace)
     start, end = min(row[2] for row in streams), max(row[3] for row in streams)
     pods_end = max((row[3] for row in streams if row[0] == "Pod"), default=end)
+    nodes_start = min((row[2] for row in streams if row[0] == "Node"), default=end)
     if at is not None:
         if at.date() < min(first_days):
             return None
         start, end, pods_end = min(start, at), min(end, at), min(pods_end, at)
     recorded = {kind: frozenset(names) for kind, names in namespaces.items()}
     audited = any(row[0] == "Pod" and row[4] for row in streams)
-    return Extent(cluster, start, end, pods_end, recorded, [gap for gap in gaps if gap.since <= end], audited)
+    gaps = [gap for gap in gaps if gap.since <= end]
+    return Extent(cluster, start, end, pods_end, nodes_start, recorded, gaps, audited)
 
 
 def _last_hour(files: list[DataFile]) -> list[DataFile]:

@@ -21,7 +21,7 @@ class Listener:
 
     def __call__(self, t, *seen, mutes=(), gaps=(), down=False):
         recorded = {kind: frozenset([None]) for kind in ("Pod", "Node", "Event")}
-        sight = Sight(Extent("default", at(-DAY), at(t), at(t), recorded, list(gaps), False), None)
+        sight = Sight(Extent("default", at(-DAY), at(t), at(t), at(-DAY), recorded, list(gaps), False), None)
         self.known = advance(self.known, seen, Step(at(self.previous), sight, mutes, timedelta(minutes=5)))
         self.previous = t
         self.ledger.forget_old(at(t))

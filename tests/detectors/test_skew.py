@@ -119,3 +119,47 @@ def test_a_pile_from_two_days_ago_keeps_its_cause_and_id_in_a_look_at_the_last_h
 
     assert whole == recent
     assert (recent.cause, recent.ended_at) == ("other_nodes_cordoned", None)
+
+
+def drained(story, name, size, **options):
+    """Three pods on each node, until all nodes but the first are drained."""
+    others = pool(story, name, size)
+    owner = story.replica_set(-600, name, 3 * size, nodeSelector={"pool": name}, **options)
+    pods = [story.pod(-600, owner, f"{name}{index % size}") for index in range(3 * size)]
+    for node in others:
+        story.cordon(-5, node)
+    for t, pod in enumerate(pod for pod in pods if pod["spec"]["nodeName"] != f"{name}0"):
+        story.delete(t, pod, "EvictionByEvictionAPI")
+        story.pod(t, owner, f"{name}0")
+
+
+def test_a_pile_left_by_drains_is_blamed_on_the_cordons_and_with_two_nodes_is_only_maintenance(tmp_path, story):
+    drained(story, "three", 3, requests={})
+    drained(story, "two", 2)
+
+    for lake in (story.watched(tmp_path / "watched", 600), story.listed(tmp_path / "listed", 600)):
+        assert {name: (each.cause, each.severity) for name, each in by_name(lake.detect(), "skew").items()} == {
+            "three": ("other_nodes_cordoned", "warning"),
+            "two": ("other_nodes_cordoned", "info"),
+        }
+
+
+def test_a_dump_does_not_blame_missing_requests_for_a_cordon_that_it_cannot_see(tmp_path, story):
+    for node in pool(story, "a"):
+        story.cordon(-60, node)
+        story.cordon(120, node, on=False)
+    pile(story, "web", "a0", requests={})
+
+    [skew] = story.listed(tmp_path, 600).detect()
+
+    assert (skew.cause, "before the data begins" in skew.summary) == ("unknown", True)
+
+
+def test_nodes_that_ask_to_be_avoided_or_never_opened_make_no_pile(tmp_path, story):
+    pool(story, "shy", taints=[DEDICATED | {"effect": "PreferNoSchedule"}])
+    for node in pool(story, "shut", t=100):
+        story.cordon(101, node)
+    for name in ("shy", "shut"):
+        pile(story, name, f"{name}0", nodeSelector={"pool": name})
+
+    assert list(story.watched(tmp_path, 600).detect()) == []
