@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from kubewake.analytics.causes.storm import CAUSES, explain_loop, explain_replica_sets
 from kubewake.analytics.causes.storm.fixes import HOSTNAME
 from kubewake.analytics.causes.storm.loop import Loop
+from kubewake.analytics.causes.storm.maintenance import was_tainted_later, went_with_its_node
 from kubewake.analytics.causes.storm.taints import eviction_by_taint
 from kubewake.analytics.episodes import WORKLOAD, Detector, Episode, episode_rows, number_episodes, workload_of
 from kubewake.analytics.history.pods import Life, PodFiles
@@ -83,7 +84,11 @@ def _pod_storms(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
     siblings = pods.partition_by(_OWNER, as_dict=True)
     candidates = []
     for rows in episode_rows(numbered.sort("episode", "ended_at", "created_at", "name")):
-        lost = [row for row in rows if not _is_drained(window, row)]
+        lost: list[Life] = [
+            row | {"doomed": row["doomed"] and not was_tainted_later(window, row)}
+            for row in rows
+            if not went_with_its_node(window, row)
+        ]
         if not lost:
             continue
         of_owner = siblings[tuple(lost[0][column] for column in _OWNER)]
@@ -104,17 +109,9 @@ def _pod_storms(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
             yield _episode(window, loop, made_since, waiting)
 
 
-def _is_drained(window: Window, loss: Life) -> bool:
-    """A rolling upgrade may evict the same replica from one node after another."""
-    if loss["how"] not in ("eviction", "deleted") or loss["pinned"]:
-        return False
-    node = window.nodes.get(loss["node"], loss["ended_at"] + timedelta(seconds=2))
-    return node is not None and node.draining
-
-
 def _is_on_evicting_node(window: Window, pod: Life) -> bool:
     node = window.nodes.get(pod["node"], window.end) if pod["ended_at"] is None else None
-    return node is not None and any(taint.get("effect") == "NoExecute" for taint in node.taints)
+    return node is not None and node.evicts
 
 
 def _will_be_evicted(window: Window, pod: Any, replacement: Life, last_loss: Life) -> bool:
@@ -165,17 +162,24 @@ def _sample(lost: list[Life], made_since: list[Life]) -> Life:
     return next((pod for pod in [*reversed(lost), *reversed(made_since)] if pod["uid"]), lost[-1])
 
 
+def _identity(pod: Life) -> str:
+    """A StatefulSet's pods reuse their names."""
+    return str(
+        pod["uid"] or (f"{pod['name']} {pod['ended_at']}" if pod["owner_kind"] == "StatefulSet" else pod["name"])
+    )
+
+
 def _episode(window: Window, loop: Loop, made_since: list[Life], waiting: list[Life]) -> Episode:
     lost, latest = loop.lost, loop.lost[-1]
     end = window.pods_end if latest["uid"] else window.end
     # Where the nodes are known, `waiting` has already said whether a taint will strike again.
     by_taint = latest["how"] == "taint" and window.extent.has("Node")
-    patience = _SETTLED if by_taint else max(_SETTLED, 3 * (loop.period or _SETTLED))
+    # A controller that backs off doubles each pause, so the last one says more than the usual one.
+    last_pause = latest["ended_at"] - lost[-2:][0]["ended_at"]
+    patience = _SETTLED if by_taint else max(_SETTLED, 3 * (loop.period or _SETTLED), min(3 * last_pause, _QUIET))
     ongoing = bool(waiting) or (not latest["owner_stopped"] and end - latest["ended_at"] <= patience)
     horizon = end if ongoing else latest["ended_at"] + timedelta(seconds=5)
-    pods = {
-        pod["uid"] or pod["name"]: pod for pod in [*(pod for pod in made_since if pod["created_at"] <= horizon), *lost]
-    }
+    pods = {_identity(pod): pod for pod in [*(pod for pod in made_since if pod["created_at"] <= horizon), *lost]}
     reading = explain_loop(window, loop, list(pods.values()))
     return Episode(
         namespace=latest["namespace"],

@@ -38,6 +38,10 @@ class NodeState:
         """Whether a person or an autoscaler has taken it out of service on purpose."""
         return self.unschedulable or any(taint.get("key") in _RETIRING_TAINTS for taint in self.taints)
 
+    @property
+    def evicts(self) -> bool:
+        return any(taint.get("effect") == "NoExecute" for taint in self.taints)
+
     @cached_property
     def object(self) -> Object:
         return {

@@ -122,6 +122,45 @@ seen as (
         )
 ),
 
+-- A StatefulSet's pods reuse their names, so only the uids in Events tell of those that were never seen.
+namesakes as (
+    select
+        namespace,
+        object_name as name,
+        max(host) as node,
+        arg_max(reason, last_at) as loss_reason,
+        max(last_at) as lost_at,
+        lag(lost_at) over (partition by namespace, object_name order by lost_at) as created_at
+    from _raw_events
+    where
+        object_kind = 'Pod'
+        and _rarely(reason = 'Evicted' or _is_rejection(reason))
+        and object_uid not in (
+            select uid from lives
+            where owner_kind = 'StatefulSet'
+        )
+        and (
+            namespace, _name_stem(object_name)) in (
+            select (namespace, name) from owners
+            where kind = 'StatefulSet'
+        )
+    group by namespace, object_name, object_uid
+),
+
+unseen as (
+    select * from hearsay
+    anti join namesakes using (namespace, name)
+    union all by name
+    select
+        *,
+        'StatefulSet' as owner_kind,
+        _name_stem(name) as owner_name,
+        lost_at as scheduled_at,
+        false as started,
+        false as node_went_down
+    from namesakes
+),
+
 heard_of as (
     select
         hearsay.namespace,
@@ -155,7 +194,7 @@ heard_of as (
         owners.ended_at is not null or coalesce(owners.desired_replicas = 0, false) as owner_stopped,
         owners.desired_replicas,
         hearsay.node_went_down
-    from hearsay
+    from unseen as hearsay
     left join owners
         on
             hearsay.namespace = owners.namespace

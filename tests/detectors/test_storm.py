@@ -168,3 +168,55 @@ def test_events_alone_tell_a_loop_from_one_wave_of_evictions(tmp_path, story):
 
     assert (storm.subject, storm.cause, storm.evidence["lower_bound"]) == (("Deployment", "loop"), "unknown", True)
     assert "At least 40 pods" in storm.summary
+
+
+def test_work_on_one_node_after_another_is_no_storm(tmp_path, story):
+    serviced, removed = story.nodes(6, "serviced"), story.nodes(6, "removed")
+    chased, spot = story.replica_set(-HOUR, "chased"), story.replica_set(-HOUR, "spot")
+    pods = story.pod(-HOUR, chased, "serviced1"), story.pod(-HOUR, spot, "removed1")
+    for index, t in enumerate(range(0, 500, 100)):
+        story.put(t, serviced[index] | {"spec": {"taints": [{"key": "maintenance", "effect": "NoExecute"}]}})
+        story.delete(t, pods[0], "DeletionByTaintManager")
+        story.put(t + 50, serviced[index])
+        story.remove(t - 40, removed[index])
+        story.delete(t, pods[1], "DeletionByPodGC")
+        pods = story.pod(t, chased, f"serviced{index + 2}"), story.pod(t, spot, f"removed{index + 2}")
+
+    assert list(story.watched(tmp_path, 500).detect()) == []
+
+
+def test_a_pod_that_keeps_returning_to_the_node_that_is_being_drained_is_a_storm(tmp_path, story):
+    [node] = story.nodes(1)
+    story.cordon(-5, node)
+    owner = story.replica_set(-HOUR, "stubborn", tolerations=[{"operator": "Exists"}])
+    churn(story, owner, lambda t, pod: story.delete(t, pod, "EvictionByEvictionAPI"), range(0, 100, 10))
+
+    [storm] = story.watched(tmp_path, 100).detect()
+
+    assert (storm.cause, "n1 is being drained" in storm.summary) == ("evicted_through_api", True)
+
+
+def test_a_storm_goes_on_while_its_controller_backs_off(tmp_path, story):
+    story.nodes(1)
+    owner = story.create(-HOUR, manifests.daemon_set("agent"))
+    churn(story, owner, lambda t, pod: story.fail(t, pod, "SysctlForbidden"), [0, 2, 6, 14, 30, 62, 126, 254])
+    lake = story.watched(tmp_path, HOUR)
+
+    assert [each.ended_at for moment in (500, HOUR) for each in lake.detect(at=at(moment))] == [None, at(254)]
+
+
+def test_a_dump_shows_a_stateful_sets_storm_although_every_pod_had_the_same_name(tmp_path, story):
+    story.nodes(1)
+    owner = story.create(0, manifests.stateful_set("db", nodeName="n1"))
+    for t in range(0, 100, 10):
+        pod = story.add_pod(t, manifests.pod("db-0", owner=owner, nodeName="n1"), runs=False)
+        if t < 90:
+            event = story.event(t + 9, pod, "OutOfcpu", "Node didn't have enough resource: cpu")
+            event["involvedObject"]["uid"] = pod["metadata"]["uid"]
+            story.put(t + 9, event)
+            story.remove(t + 9, pod)
+
+    [storm] = story.listed(tmp_path, 95).detect()
+
+    assert (storm.subject.name, storm.cause) == ("db", "kubelet_rejects_pinned_pod")
+    assert storm.evidence["pods_created"] == 9

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from kubewake.analytics.causes.storm import fixes
-from kubewake.analytics.causes.storm.by_node import by_missing_node, by_taint
+from kubewake.analytics.causes.storm.by_node import by_drain, by_missing_node, by_taint
 from kubewake.analytics.causes.storm.by_pod import by_how
 from kubewake.analytics.causes.storm.loop import Loop
 from kubewake.analytics.history.nodes import DOWN_TAINTS
@@ -22,7 +22,7 @@ CAUSES = {
     "kubelet_rejects_scheduled_pod": "Kubelets refuse each pod for something that the scheduler does not check.",
     "evicted_by_node_pressure": "A kubelet short of memory, disk or PIDs evicts each pod.",
     "evicted_over_storage_limit": "Each pod outgrows its own ephemeral storage limit.",
-    "evicted_through_api": "Something keeps calling the eviction API, outside any drain.",
+    "evicted_through_api": "Something keeps calling the eviction API, or each replacement returns to a draining node.",
     "preempted": "Pods of higher priority keep taking each replacement's place.",
     "replicaset_storm": "A Deployment keeps making new ReplicaSets.",
 }
@@ -33,7 +33,7 @@ def explain_loop(window: Window, loop: Loop, pods: list[Life]) -> dict[str, Any]
     hows = Counter(loss["how"] for loss in loop.lost)
     how = hows.most_common(1)[0][0]
     tainted = by_taint(window, loop) if how in ("taint", "deleted") else None
-    reading = tainted or by_missing_node(window, loop) or by_how(loop, how)
+    reading = tainted or by_missing_node(window, loop) or by_drain(window, loop) or by_how(loop, how)
 
     node = loop.nodes[0] if len(loop.nodes) == 1 else None
     state = window.nodes.get(node, window.end)

@@ -52,6 +52,19 @@ def _by_unseen_taint(loop: Loop) -> Reading:
     return Reading("unknown", f"{evicted}, for a NoExecute taint that the data does not show.{hint}", [look])
 
 
+def by_drain(window: Window, loop: Loop) -> Reading | None:
+    latest = loop.latest
+    node = window.nodes.get(latest["node"], latest["ended_at"])
+    if latest["how"] != "eviction" or node is None or not node.draining:
+        return None
+    if loop.pinned:
+        why, fix = "spec.nodeName sends", fixes.unpin(latest, loop.hostname)
+    else:
+        why, fix = "Its toleration of the cordon sends", ["Fix it: tolerate only the taints that it needs to"]
+    summary = f"{node.name} is being drained. {why} each replacement back there, to be evicted again."
+    return Reading("evicted_through_api", summary, fix, "warning")
+
+
 def by_missing_node(window: Window, loop: Loop) -> Reading | None:
     latest = loop.latest
     if not (loop.pinned and latest["how"] in ("orphaned", "deleted") and window.extent.has("Node")):

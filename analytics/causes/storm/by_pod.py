@@ -84,6 +84,11 @@ def _preempted(loop: Loop) -> Reading:
 
 
 def _unexplained(loop: Loop) -> Reading:
+    if loop.latest["how"] == "taint":
+        look = step("See the node's taints", kubectl(None, "describe", f"node/{loop.latest['node']}"))
+        return Reading(
+            "unknown", f"Its pods keep being evicted from {loop.where} for a NoExecute taint.", [look], "warning"
+        )
     summary = "Its pods keep being deleted and replaced, with no rollout, scale-down or stated reason behind it."
     said = loop.said("DeleteRequested")
     fix = [
