@@ -95,7 +95,9 @@ def _serious(signs: list[Life], thresholds: Thresholds) -> list[Life]:
     by_pod: dict[tuple[str, str], list[Life]] = {}
     for sign in signs:
         by_pod.setdefault((sign["uid"] or sign["name"], sign["sign"]), []).append(sign)
-    serious = []
+    # A pod that is never restarted dies once, and its Job makes another.
+    fatal = [sign for sign in signs if sign["sign"] == "killed" and sign["restarts"] == 0]
+    serious = fatal if len({sign["uid"] for sign in fatal}) >= thresholds.min_restarts else []
     for (_, kind), own in by_pod.items():
         length = max(sign["last_at"] for sign in own) - min(sign["since"] for sign in own)
         restarts = max(thresholds.min_restarts if sign["restarts"] is None else sign["restarts"] for sign in own)

@@ -48,6 +48,10 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
     min_duration: Annotated[timedelta, Meta(description="How long a controller must go on being refused.")] = timedelta(
         minutes=1
     )
+    patience: Annotated[
+        timedelta,
+        Meta(description="A Job or rollout that a quota paces is `info` this long after its last pod."),
+    ] = timedelta(minutes=5)
 
 
 _LONGEST_BACKOFF = timedelta(minutes=20)
@@ -72,6 +76,12 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
         owner = object_at(owners[latest["owner_uid"]], latest["last_at"]) if latest["owner_uid"] else None
         rejection = parse_rejection(latest["message"] or "")
         summary, fix = advise(rejection, latest["namespace"], _containers(owner))
+        if latest["kind"] == "CronJob":
+            summary = summary.replace("the pod", "the Job")
+        if _is_queue(rows, rejection.cause):
+            severity = _queue_severity(rows, last_at, ongoing, thresholds)
+        else:
+            severity = _severity(latest, rejection.cause)
         yield Episode(
             namespace=latest["namespace"],
             subject=workload_of(latest),
@@ -79,7 +89,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
             last_at=last_at,
             ongoing=ongoing,
             cause=rejection.cause,
-            severity=_severity(latest, rejection.cause, ongoing),
+            severity=severity,
             summary=summary,
             fix=fix,
             evidence={
@@ -114,6 +124,8 @@ def _is_ongoing(refusal: Life, window: Window) -> bool:
         return False
     if refusal["still_refused"] is not None:
         return bool(refusal["still_refused"])
+    if refusal["satisfied"]:  # it was scaled down to what it has
+        return False
     return refusal["succeeded_at"] is None and bool(window.end - refusal["last_at"] <= _LONGEST_BACKOFF)
 
 
@@ -123,12 +135,24 @@ def _end(refusal: Life) -> datetime:
     return max(last_at, min(ends)) if ends and min(ends) - last_at <= _LONGEST_BACKOFF else last_at
 
 
-def _severity(refusal: Life, cause: str, ongoing: bool) -> Severity:
+def _is_queue(rows: list[Life], cause: str) -> bool:
+    """A quota also paces batch work, and the surge of a rollout."""
+    return cause == "quota_exceeded" and any(row["kind"] in _QUEUED_KINDS or row["rolling"] for row in rows)
+
+
+def _queue_severity(rows: list[Life], last_at: datetime, ongoing: bool, thresholds: Thresholds) -> Severity:
+    moved = [time for row in rows for time in (row["progressed_at"], row["succeeded_at"]) if time and time < last_at]
+    if any(row["rolling"] for row in rows):
+        moved.append(min(row["first_at"] for row in rows))
+    elif not ongoing:
+        return "info"
+    return "info" if moved and last_at - max(moved) < thresholds.patience else "warning"
+
+
+def _severity(refusal: Life, cause: str) -> Severity:
     if cause == "namespace_terminating":
         return "info"
-    if cause == "quota_exceeded" and refusal["kind"] in _QUEUED_KINDS:  # a quota is also used as a queue
-        return "warning" if ongoing else "info"
-    return "warning" if cause == "other" or refusal["kind"] in ("Pod", "TaskRun") else "critical"
+    return "warning" if cause == "other" or refusal["kind"] in ("Pod", "TaskRun", "CronJob") else "critical"
 
 
 def _containers(owner: Object | None) -> dict[str, Any] | None:

@@ -15,7 +15,7 @@ with told as (
     where
         _rarely(reason in ('FailedCreate', 'Failed', 'InternalError', 'ExceededResourceQuota'))
         and (
-            (reason = 'FailedCreate' and object_kind <> 'CronJob')
+            (reason = 'FailedCreate' and (object_kind <> 'CronJob' or contains(message, ' is forbidden: ')))
             or (object_kind = 'TaskRun' and (reason = 'ExceededResourceQuota' or regexp_matches(
                 message,
                 '(?i)failed to create (task run )?pod|pods? "[^"]+" is (invalid|forbidden)'
@@ -62,6 +62,11 @@ named_owners as (
     select * from owners
     where name in (select name from refusals)
     qualify row_number() over (partition by namespace, kind, name order by created_at desc) = 1
+),
+
+kin as (
+    select namespace, workload_name, owner_uid, created_at, ended_at from lives
+    where (namespace, workload_name) in (select (namespace, workload_name) from named_owners)
 )
 
 select
@@ -74,7 +79,32 @@ select
     named_owners.ended_at as owner_ended_at,
     if(refusals.kind = 'ReplicaSet' and named_owners.uid is not null, named_owners.refusal is not null, null)
         as still_refused,
-    successes.created_at as succeeded_at
+    successes.created_at as succeeded_at,
+    named_owners.desired_replicas <= (
+        select count(*) from kin
+        where kin.owner_uid = named_owners.uid and kin.ended_at is null
+    ) as satisfied,
+    (
+        select max(kin.created_at) from kin
+        where kin.owner_uid = named_owners.uid and kin.created_at <= refusals.last_at
+    ) as progressed_at,
+    -- Pods of an earlier revision were still there; or, in a dump taken afterwards, their ReplicaSet is.
+    refusals.kind = 'ReplicaSet' and (exists (
+        from kin
+        where
+            kin.namespace = refusals.namespace
+            and kin.workload_name = named_owners.workload_name
+            and kin.owner_uid <> named_owners.uid
+            and kin.created_at < refusals.first_at
+            and coalesce(kin.ended_at > refusals.first_at, true)
+    ) or not still_refused and refusals.first_at < named_owners.created_at + interval 5 minute and exists (
+        from owners
+        where
+            owners.namespace = refusals.namespace
+            and owners.workload_name = named_owners.workload_name
+            and owners.kind = 'ReplicaSet'
+            and owners.created_at < named_owners.created_at
+    )) as rolling
 from refusals
 left join named_owners using (namespace, kind, name)
 asof left join successes

@@ -30,6 +30,41 @@ def test_a_refusal_lasts_while_its_condition_does_and_one_that_a_retry_overcomes
     }
 
 
+def test_a_quota_that_paces_a_rollout_or_a_job_is_no_alarm_until_nothing_moves(tmp_path, story):
+    story.pod(-HOUR, story.replica_set(-HOUR, "web", revision="5d8f6b7c9"), "n1")
+    rollout, batch = story.replica_set(0, "web", 9), story.create(0, manifests.job("batch", 9, 9))
+    refuse(story, 0, rollout, QUOTA)
+    for t in (0, 90, 180):
+        for owner in (rollout, batch):
+            story.pod(t, owner, "n2")
+            story.event(t + 1, owner, "FailedCreate", f"Error creating: {QUOTA}")
+    lake = story.watched(tmp_path, 600)
+
+    assert [each.severity for each in lake.detect(at=at(250))] == ["info", "info"]
+    assert [each.severity for each in lake.detect()] == ["warning", "warning"]
+
+
+def test_a_refusal_ends_when_the_owner_is_scaled_down_to_what_it_has(tmp_path, story):
+    owner = story.create(0, manifests.stateful_set("db", 2))
+    story.pod(0, owner, "n1")
+    story.event(1, owner, "FailedCreate", f"create Pod db-1 in StatefulSet db failed error: {QUOTA}", until=15)
+    story.scale(200, owner, 1)
+    lake = story.watched(tmp_path, 300)
+
+    assert alarms(lake.detect(at=at(199))) == [("rejected_create", "db", "quota_exceeded")]
+    assert alarms(lake.detect()) == []
+
+
+def test_a_cron_job_whose_jobs_are_forbidden_is_reported_and_a_repeated_create_is_not(tmp_path, story):
+    forbidden = QUOTA.replace("pods ", "jobs.batch ").replace("pods=", "count/jobs.batch=")
+    story.event(0, ("CronJob", "held"), "FailedCreate", f"Error creating job: {forbidden}", until=120)
+    story.event(0, ("CronJob", "raced"), "FailedCreate", 'Error creating job: jobs.batch "j" already exists', until=120)
+
+    [found] = story.watched(tmp_path, 130).detect()
+
+    assert (found.subject.name, found.cause, "the Job" in found.summary) == ("held", "quota_exceeded", True)
+
+
 def test_a_task_runs_refusal_names_the_step_and_both_quantities_even_in_old_wording(tmp_path, story):
     tight = {"requests": {"memory": "256Mi"}, "limits": {"memory": "128Mi"}}
     steps = [{"name": "clone"}, {"name": "build", "computeResources": tight}]
@@ -103,6 +138,19 @@ def test_a_container_that_has_recovered_raises_no_alarm_while_its_last_crash_is_
     story.container(50, pod, {"running": {"startedAt": stamp(50)}}, restarts=3, last=last)
 
     assert alarms(story.watched(tmp_path, 200).detect()) == []
+
+
+def test_a_job_whose_every_attempt_runs_out_of_memory_is_an_alarm(tmp_path, story):
+    job = story.create(0, manifests.job("hungry"))
+    for t in (0, 150, 350):
+        killed = {"exitCode": 137, "reason": "OOMKilled", "startedAt": stamp(t), "finishedAt": stamp(t + 100)}
+        pod = story.pod(t, job, "n1")
+        pod["status"] |= {"phase": "Failed", "containerStatuses": [{"name": "main", "state": {"terminated": killed}}]}
+        story.put(t + 100, pod)
+    lake = story.watched(tmp_path, 500)
+
+    assert alarms(lake.detect(at=at(300))) == []
+    assert alarms(lake.detect()) == [("container_failure", "hungry", "oom_killed")]
 
 
 def test_only_an_unplanned_outage_that_lasts_is_an_alarm(tmp_path, story):
