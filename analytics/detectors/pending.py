@@ -45,10 +45,10 @@ CAUSES = {
     "pod_affinity_unmet": "Its pod affinity holds on no node, and the data does not show more.",
     "anti_affinity_exceeds_nodes": "Anti-affinity allows one replica per node or zone, and there are more replicas.",
     "rollout_blocked_by_anti_affinity": "The old revision's pods hold every place that the new one may take.",
-    "anti_affinity_conflict": "Anti-affinity with another workload's pods rules out every node.",
+    "anti_affinity_conflict": "Anti-affinity rules out every node: with other workloads' pods, or pods that will go.",
     "topology_spread": "Any node that could take it would break a spread constraint.",
     "insufficient_resources": "Nodes that are large enough are busy for now.",
-    "never_fits": "It requests more than any eligible node has, even when empty.",
+    "never_fits": "It requests more than any eligible node has, even with nothing but its DaemonSets on it.",
     "selector_matches_no_node": "No node has the labels that it asks for.",
     "untolerated_taint": "Every node that it may use has a taint that it does not tolerate.",
     "unbound_pvc": "A claim that it mounts has no volume.",
@@ -154,7 +154,11 @@ def _severity(wait: Life, diagnosis: Diagnosis, thresholds: Thresholds) -> Sever
         return "critical"
     if wait["placed"] and diagnosis.cause == "unknown":  # it is over, and there is nothing to act on
         return "info"
-    is_queue = (diagnosis.outlook == "transient" and diagnosis.cause != "nodes_not_ready") or diagnosis.cause in _QUEUES
+    is_queue = diagnosis.cause in _QUEUES or (
+        diagnosis.outlook == "transient"
+        and diagnosis.cause != "nodes_not_ready"
+        and not diagnosis.evidence.get("held_by_services")
+    )
     return "warning" if _length(wait) >= (thresholds.long_queue if is_queue else thresholds.patience) else "info"
 
 

@@ -32,8 +32,8 @@ class _Residents:
     def __init__(self, rows: pl.DataFrame) -> None:
         self._times = rows.select("created_at", "placed_at", "left_at", "deletion_requested_at").with_row_index()
         self._pods = [
-            Neighbour(namespace, name, uid, node, _labels(labels), _footprint(footprint))
-            for namespace, name, uid, node, labels, footprint in rows.drop(self._times.columns[1:]).iter_rows()
+            Neighbour(namespace, name, uid, node, _labels(labels), _footprint(footprint), kind)
+            for namespace, name, uid, node, labels, footprint, kind in rows.drop(self._times.columns[1:]).iter_rows()
         ]
 
     def at(self, moment: datetime) -> list[Neighbour]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from kubewake.analytics.scheduling.case import MOST_NAMES, SHORTAGES, Case, Outlook, Verdict
-from kubewake.analytics.scheduling.causes import affinity, capacity, claims, crowding, labels, message, nodes
+from kubewake.analytics.scheduling.causes import affinity, capacity, claims, crowding, labels, message, nodes, queue
 from kubewake.analytics.scheduling.doubts import weigh_doubts
 from kubewake.analytics.scheduling.state import ClusterState, Object, PodContext
 from kubewake.analytics.wording import kubectl, listing, step
@@ -72,7 +72,7 @@ def _verdict(case: Case) -> Verdict:
         claims.claim_still_unbound,
         message.fits_yet_waits,
         affinity.target_node_refuses,
-        capacity.queued,
+        queue.queued,
     ):
         if verdict := find(case):
             return verdict

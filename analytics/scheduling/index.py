@@ -28,6 +28,7 @@ class Index:
         self._namespace_labels = state.namespace_labels or {}
         self._by_label: dict[str, dict[tuple[str, str], list[Cohort]]] = {}
         self._selected: dict[str, frozenset[str]] = {}
+        self._held: dict[tuple[tuple[str, ...], str], Resources] = {}
         self.nodes = {node.name: node for node in sorted(map(_node, state.nodes or ()), key=lambda node: node.name)}
 
     def namespace_labels(self, namespace: str) -> Mapping[str, str]:
@@ -66,6 +67,13 @@ class Index:
     def requested(self) -> Mapping[str, Resources]:
         """By node, with the number of its pods under `pods`."""
         return {name: total_requests(pods) for name, pods in self.residents.items()}
+
+    def held_by(self, owner_kinds: tuple[str, ...], node: str) -> Resources:
+        """What the pods of such owners have reserved on a node, unless they are terminating."""
+        if (owner_kinds, node) not in self._held:
+            pods = [pod for pod in self.residents[node] if pod.owner_kind in owner_kinds and not pod.terminating]
+            self._held[owner_kinds, node] = total_requests(pods)
+        return self._held[owner_kinds, node]
 
     @cached_property
     def port_holders(self) -> Mapping[tuple[str, int], list[tuple[str, Neighbour]]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from kubewake.analytics.scheduling.case import Case
+from kubewake.analytics.scheduling.causes.rollouts import REVISION
 from kubewake.analytics.scheduling.diagnose import Diagnosis, judge
 from kubewake.analytics.scheduling.doubts import autoscaler_decision
 from kubewake.analytics.scheduling.filters.affinity import affinity_terms, conflicts
@@ -10,7 +11,7 @@ from kubewake.analytics.scheduling.filters.volumes import claim_names
 from kubewake.analytics.scheduling.selectors import dig, node_affinity_terms
 from kubewake.analytics.scheduling.state import ClusterState, Object, PodContext
 
-_SHAPING = ("nodeName", "nodeSelector", "tolerations", "schedulerName", "schedulingGates", "resourceClaims")
+_SHAPING = ("nodeName", "nodeSelector", "tolerations", "schedulerName", "schedulingGates", "resourceClaims", "priority")
 
 
 def diagnose_all(pods: Iterable[tuple[Object, PodContext]], state: ClusterState) -> Iterator[Diagnosis]:
@@ -39,6 +40,7 @@ def _shape(case: Case) -> str | None:
     return repr(
         (
             case.namespace,
+            case.labels.get(REVISION),
             [case.spec.get(field) for field in _SHAPING],
             node_affinity_terms(case.spec),
             case.footprint,

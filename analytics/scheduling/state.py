@@ -20,14 +20,23 @@ class Neighbour(NamedTuple):
     node: str | None  # None while it waits for the scheduler
     labels: Mapping[str, str]
     footprint: Footprint
+    owner_kind: str | None = None
     terminating: bool = False
+
+    @property
+    def is_leaving(self) -> bool:
+        """Whether it is sure to go by itself."""
+        return self.terminating or self.owner_kind in ("Job", "TaskRun")
 
     @classmethod
     def of(cls, pod: Object) -> "Neighbour":
         metadata, spec = pod["metadata"], pod["spec"]
         identity = metadata["namespace"], metadata["name"], metadata["uid"]
         terminating = bool(metadata.get("deletionTimestamp"))
-        return cls(*identity, spec.get("nodeName"), metadata.get("labels") or {}, footprint(spec), terminating)
+        kind = next(
+            (each.get("kind") for each in metadata.get("ownerReferences") or () if each.get("controller")), None
+        )
+        return cls(*identity, spec.get("nodeName"), metadata.get("labels") or {}, footprint(spec), kind, terminating)
 
 
 class Departed(NamedTuple):

@@ -28,6 +28,7 @@ select
     wanted.node,
     traits.labels,
     traits.footprint,
+    wanted.owner_kind,
     wanted.created_at,
     wanted.placed_at,
     wanted.left_at,

@@ -1,4 +1,4 @@
-"""Causes in a pod's requests: too large for any node, or only for what is free now."""
+"""A pod's requests against a node's size and free room, and the cause when no node is large enough."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -7,8 +7,7 @@ from typing import Any
 from kubewake.analytics.scheduling.case import SHORTAGES, Case, Outlook, Verdict, agree, only
 from kubewake.analytics.scheduling.causes.claims import pinned_by
 from kubewake.analytics.scheduling.causes.labels import nearest
-from kubewake.analytics.scheduling.causes.nodes import inspect, others_out
-from kubewake.analytics.scheduling.selectors import dig
+from kubewake.analytics.scheduling.causes.nodes import inspect
 from kubewake.analytics.wording import count, listing
 from kubewake.model.quantities import Resources, format_amount
 
@@ -23,9 +22,9 @@ def never_fits(case: Case) -> Verdict | None:
     nodes = open_to_it or allowed
     if not set(nodes).isdisjoint(large_enough):
         return None
-    largest = min(nodes, key=lambda node: _gap(case, node, {}))
-    size = _size(case, largest)
-    lacking = _lacking(case, size)
+    largest = min(nodes, key=lambda node: gap_on(case, node, {}))
+    size = size_of(case, largest)
+    lacking = lacking_in(case, size)
     wanted = [each.about for each in case.refusals(nodes, "insufficient_resource") if each.lasting]
     if large_enough and not all(size.get(resource) for resource in lacking):
         return None  # the devices that it wants are on tainted nodes, as is usual: it lacks a toleration
@@ -47,33 +46,17 @@ def never_fits(case: Case) -> Verdict | None:
     return Verdict("never_fits", outlook, summary + pinned_by(case), fix, evidence, nodes, only(nodes), True)
 
 
-def queued(case: Case) -> Verdict | None:
-    nodes = [node for node in case.eligible if case.reasons(node) <= SHORTAGES]
-    if not nodes:
-        return None
-    closest = min(nodes, key=lambda node: _gap(case, node, case.requested[node]))
-    summary = (
-        f"It is queued for room: the {agree(nodes, 'only node', count(len(nodes), 'node'))} that could take it "
-        f"{agree(nodes, 'is', 'are')} full. {shortage(case, closest)}{pinned_by(case)}{others_out(case, nodes)}"
-    )
-    if nominated := dig(case.pod, "status", "nominatedNodeName"):
-        summary += f" The scheduler is preempting pods on {nominated} to make room."
-    fix = [f"Wait for pods on {listing(nodes)} to finish, or add a node", *smaller_request(case, closest)]
-    evidence = {"requests": shown(case.footprint.requests), **room(case, closest)}
-    return Verdict("insufficient_resources", "transient", summary, fix, evidence, nodes, only(nodes))
-
-
 def free_on(case: Case, node: str) -> Resources:
     used = case.requested[node]
-    return {resource: max(0, amount - used.get(resource, 0)) for resource, amount in _size(case, node).items()}
+    return {resource: max(0, amount - used.get(resource, 0)) for resource, amount in size_of(case, node).items()}
 
 
 def shortage(case: Case, node: str) -> str:
     """Sentences on what a full node lacks, and which pods hold it."""
     free = free_on(case, node)
-    lacking = _lacking(case, free)
+    lacking = lacking_in(case, free)
     if not lacking:
-        return f"{node} runs its limit of {count(_size(case, node).get('pods', 0), 'pod')}."
+        return f"{node} runs its limit of {count(size_of(case, node).get('pods', 0), 'pod')}."
     resource = next(iter(lacking))
     holders = sorted(case.others_on(node), key=lambda pod: -pod.footprint.requests.get(resource, 0))
     largest = [
@@ -88,7 +71,7 @@ def shortage(case: Case, node: str) -> str:
 def smaller_request(case: Case, node: str) -> list[str]:
     """The fix that fits the pod into what is free, if anything is."""
     free = free_on(case, node)
-    lacking = _lacking(case, free)
+    lacking = lacking_in(case, free)
     if "too_many_pods" in case.reasons(node) or not lacking or not all(free.get(resource) for resource in lacking):
         return []
     return [case.change(f"Or request at most {amounts(free, lacking)}, which {node} has free")]
@@ -107,17 +90,17 @@ def shown(resources: Resources) -> dict[str, str]:
     return {name: format_amount(name, amount) for name, amount in resources.items()}
 
 
-def _size(case: Case, node: str) -> Resources:
+def size_of(case: Case, node: str) -> Resources:
     return case.index.nodes[node].allocatable or {}
 
 
-def _lacking(case: Case, supply: Resources) -> Resources:
+def lacking_in(case: Case, supply: Resources) -> Resources:
     return {name: amount for name, amount in case.footprint.requests.items() if amount > supply.get(name, 0)}
 
 
-def _gap(case: Case, node: str, used: Resources) -> float:
+def gap_on(case: Case, node: str, used: Resources) -> float:
     """The shares of its requests that the pod would go without, added up."""
-    size, gap = _size(case, node), 0.0
+    size, gap = size_of(case, node), 0.0
     for name, amount in case.footprint.requests.items():
         gap += max(0, 1 - (size.get(name, 0) - used.get(name, 0)) / amount)
     return gap
@@ -135,8 +118,8 @@ def _not_offered(case: Case, resource: str) -> tuple[str, list[str]]:
 
 def _awaits_devices(case: Case, node: str) -> bool:
     """Whether all that the node lacks is devices, and there is a sign that it will offer them."""
-    size, known = _size(case, node), case.index.nodes[node]
-    lacking = _lacking(case, size)
+    size, known = size_of(case, node), case.index.nodes[node]
+    lacking = lacking_in(case, size)
     if any(resource in _BUILT_IN or resource.startswith("hugepages-") or size.get(resource) for resource in lacking):
         return False
     if all(resource in size for resource in lacking):

@@ -1,18 +1,16 @@
 """Causes in the pods that already run: anti-affinity, topology spread and host ports."""
 
-import json
 from collections.abc import Sequence
 
-from kubewake.analytics.scheduling.case import MOST_NAMES, Case, Verdict, agree, only
+from kubewake.analytics.scheduling.case import MOST_NAMES, SHORTAGES, Case, Verdict, agree, only
 from kubewake.analytics.scheduling.causes.nodes import others_out, uncordon
+from kubewake.analytics.scheduling.causes.rollouts import REVISION, is_older, replace_first
 from kubewake.analytics.scheduling.filters.affinity import Conflict, conflicts
 from kubewake.analytics.scheduling.filters.nodes import port_conflicts
 from kubewake.analytics.scheduling.filters.spread import Spread, spreads
 from kubewake.analytics.scheduling.selectors import HOSTNAME
 from kubewake.analytics.scheduling.state import Neighbour
-from kubewake.analytics.wording import count, kubectl, listing, step
-
-_REVISION = "pod-template-hash"
+from kubewake.analytics.wording import count, listing
 
 
 def anti_affinity(case: Case, nodes: Sequence[str]) -> Verdict:
@@ -28,6 +26,13 @@ def anti_affinity(case: Case, nodes: Sequence[str]) -> Verdict:
     domain = "node" if term.topology_key == HOSTNAME else term.topology_key
     evidence = {"selector": str(term), "topology_key": term.topology_key, "held_by": holders[:MOST_NAMES]}
     relax = case.change("Make the anti-affinity preferred, not required")
+    if freed := _soon_free(case, nodes, found):
+        how = "finish terminating" if freed.terminating else "finish"
+        summary = (
+            f"Anti-affinity keeps it out of every {domain} for now. It waits for {freed.name} on {freed.node} to {how}."
+        )
+        fix = [f"Wait, or add a {domain}", *([] if theirs else [relax])]
+        return Verdict("anti_affinity_conflict", "transient", summary, fix, evidence, nodes, only(nodes))
     if not own:
         rule = f"The anti-affinity of {listing(holders)} keeps pods with {term} out of"
         if not theirs:
@@ -41,13 +46,13 @@ def anti_affinity(case: Case, nodes: Sequence[str]) -> Verdict:
         f"{'the only one that it may use' if taken == 1 else f'each of the {taken} that it may use'} has one"
     )
     waiting = [pod for pod in term.pods(case) if not pod.node]
-    old = sorted({each.pod.name for each in own if _is_older(case, each.pod) and not each.pod.terminating})
-    if old and not any(_is_older(case, pod) for pod in waiting):
+    old = sorted({each.pod.name for each in own if is_older(case, each.pod) and not each.pod.terminating})
+    if old and not any(is_older(case, pod) for pod in waiting):
         summary += (
             f". The rollout is stuck: the old revision ({listing(old)}) stays until a new pod is ready, and no new pod "
             f"can be placed until an old one goes.{others_out(case, nodes)}"
         )
-        fix = [_replace_first(case), case.change(f"Or add matchLabelKeys: [{_REVISION}] to the anti-affinity term")]
+        fix = [replace_first(case), case.change(f"Or add matchLabelKeys: [{REVISION}] to the anti-affinity term")]
         return Verdict("rollout_blocked_by_anti_affinity", "depends", summary, fix, evidence, nodes, only(nodes))
     summary += f" ({listing(holders, 3)}).{others_out(case, nodes)}"
     fix = [*_reopen(case), f"Run at most {count(taken, 'replica')}, or add a {domain} for each further one", relax]
@@ -89,9 +94,9 @@ def host_port(case: Case, nodes: Sequence[str]) -> Verdict:
         f"could take it ({listing(nodes)}), by {listing(holders, 3)}.{others_out(case, nodes)}"
     )
     fix = [*_reopen(case), case.change("Drop hostPort or hostNetwork and use a Service, or choose a free port")]
-    if any(_is_older(case, pod) for _, pod in held):
+    if any(is_older(case, pod) for _, pod in held):
         summary += " The old revision holds the port, so the rollout cannot add a pod before it removes one."
-        fix.insert(0, _replace_first(case))
+        fix.insert(0, replace_first(case))
     evidence = {"ports": ports[:MOST_NAMES], "held_by": holders[:MOST_NAMES]}
     return Verdict("host_port", "depends", summary, fix, evidence, nodes, only(nodes))
 
@@ -105,6 +110,22 @@ def _conflicts_on(case: Case, nodes: Sequence[str]) -> list[Conflict]:
     ]
 
 
+def _soon_free(case: Case, nodes: Sequence[str], found: list[Conflict]) -> Neighbour | None:
+    """A pod that is in the way on some node where all that are in the way will go by themselves."""
+    staying = {
+        (each.term.topology_key, case.domain(each.pod.node, each.term.topology_key))
+        for each in found
+        if not each.pod.is_leaving
+    }
+    keys = {each.term.topology_key for each in found}
+    for node in nodes:
+        if case.reasons(node) - SHORTAGES == {"pod_anti_affinity"} and staying.isdisjoint(
+            (key, case.domain(node, key)) for key in keys
+        ):
+            return _conflicts_on(case, [node])[0].pod
+    return None
+
+
 def _too_full(case: Case, spread: Spread, node: str) -> bool:
     return spread.pods.get(case.domain(node, spread.key) or "", 0) > spread.most_allowed
 
@@ -113,25 +134,6 @@ def _is_replica(case: Case, pod: Neighbour) -> bool:
     """Whether the pod may be of the same workload. Controllers begin a pod's name with their own."""
     kind, name = case.context.workload or ("Pod", "")
     return kind not in ("Deployment", "StatefulSet") or pod.name.startswith(name[:50])
-
-
-def _is_older(case: Case, pod: Neighbour) -> bool:
-    """Whether the pod is of another revision of the same Deployment."""
-    ours, theirs = case.labels.get(_REVISION), pod.labels.get(_REVISION)
-    if not ours or not theirs or ours == theirs or pod.namespace != case.namespace:
-        return False
-    same_name = pod.name.partition(f"-{theirs}")[0] == case.name.partition(f"-{ours}")[0]
-    return same_name or {**pod.labels, _REVISION: ours} == case.labels  # a long name is cut before its hash
-
-
-def _replace_first(case: Case) -> str:
-    advice = "Let the rollout remove an old pod before it adds a new one (maxSurge 0, maxUnavailable 1)"
-    if not case.editable:
-        return advice
-    strategy = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
-    patch = json.dumps({"spec": {"strategy": strategy}}, separators=(",", ":"))
-    command = kubectl(case.namespace, "patch", case.editable, "--type=merge", "-p", patch)
-    return step(advice, command, "one replica is down at a time")
 
 
 def _reopen(case: Case) -> list[str]:
