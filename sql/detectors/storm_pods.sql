@@ -5,7 +5,7 @@ with told as (
     from _raw_events
     where
         object_kind = 'Pod'
-        and _rarely(reason in ('TaintManagerEviction', 'Preempted', 'EvictionRequested'))
+        and _rarely(reason in ('TaintManagerEviction', 'Preempted', 'EvictionRequested', 'Descheduled', 'EvictedByVPA'))
         and _is_loss(reason, message)
     group by namespace, object_name, reason
 ),
@@ -39,7 +39,7 @@ ended as (
             when lives.phase = 'Failed' and lives.reason is not null then 'rejected'
             when told_of_pod.told_reason = 'TaintManagerEviction' then 'taint'
             when told_of_pod.told_reason = 'Preempted' then 'preempted'
-            when told_of_pod.told_reason = 'EvictionRequested' then 'eviction'
+            when told_of_pod.told_reason is not null then 'eviction'
         end as how
     from lives
     left join told_of_pod using (uid)
@@ -105,6 +105,7 @@ seen as (
         losses.how,
         lives.reason,
         lives.pinned or coalesce(owners.pinned_node = lives.node, false) as pinned,
+        lives.scheduled_at is not null as seen_scheduled,
         lives.started_at is not null as started,
         lives.deletion_requested_at is not null and lives.removed_at is null as terminating,
         lives.phase = 'Failed' and lives.deletion_requested_at is null and lives.removed_at is null as failed,
@@ -134,7 +135,7 @@ namesakes as (
     from _raw_events
     where
         object_kind = 'Pod'
-        and _rarely(reason = 'Evicted' or _is_rejection(reason))
+        and _rarely(reason in ('Evicted', 'Preempted') or _is_rejection(reason))
         and object_uid not in (
             select uid from lives
             where owner_kind = 'StatefulSet'
@@ -178,6 +179,7 @@ heard_of as (
             when hearsay.loss_reason = 'TaintManagerEviction' then 'taint'
             when hearsay.loss_reason in ('Preempted', 'Preempting') then 'preempted'
             when hearsay.loss_reason = 'Evicted' then 'pressure'
+            when hearsay.loss_reason in ('Descheduled', 'EvictedByVPA') then 'eviction'
             else 'rejected'
         end as how,
         hearsay.loss_reason as reason,
@@ -188,6 +190,7 @@ heard_of as (
                 where type = 'Normal'
             )
         ) as pinned,
+        false as seen_scheduled,
         hearsay.started,
         false as terminating,
         false as failed,

@@ -97,5 +97,5 @@ starts_with(reason, 'OutOf') or reason in (
 -- Whether an Event says that a pod was taken from its owner.
 create macro _is_loss(reason, message) as
 (reason = 'TaintManagerEviction' and not starts_with(message, 'Cancelling'))
-or reason in ('Preempted', 'Preempting', 'Evicted', 'EvictionRequested')
+or reason in ('Preempted', 'Preempting', 'Evicted', 'EvictionRequested', 'Descheduled', 'EvictedByVPA')
 or _is_rejection(reason);

@@ -4,7 +4,7 @@ import pytest
 
 from tests.detectors.verdicts import alarms, by_name, of
 from tests.harness import manifests
-from tests.story import DAY, HOUR, MIDNIGHT, MINUTE, at, pinned_storm
+from tests.story import DAY, HOUR, MIDNIGHT, MINUTE, at, lake_of, pinned_storm
 
 
 def churn(story, owner, lose, times, nodes=("n1",), runs=True):
@@ -185,15 +185,16 @@ def test_work_on_one_node_after_another_is_no_storm(tmp_path, story):
     assert list(story.watched(tmp_path, 500).detect()) == []
 
 
-def test_a_pod_that_keeps_returning_to_the_node_that_is_being_drained_is_a_storm(tmp_path, story):
+@pytest.mark.parametrize(("mark", "cause"), [("EvictionByEvictionAPI", "evicted_through_api"), (None, "unknown")])
+def test_a_pod_that_keeps_returning_to_the_node_that_is_being_drained_is_a_storm(tmp_path, story, mark, cause):
     [node] = story.nodes(1)
     story.cordon(-5, node)
     owner = story.replica_set(-HOUR, "stubborn", tolerations=[{"operator": "Exists"}])
-    churn(story, owner, lambda t, pod: story.delete(t, pod, "EvictionByEvictionAPI"), range(0, 100, 10))
+    churn(story, owner, lambda t, pod: story.delete(t, pod, mark), range(0, 100, 10))
 
     [storm] = story.watched(tmp_path, 100).detect()
 
-    assert (storm.cause, "n1 is being drained" in storm.summary) == ("evicted_through_api", True)
+    assert (storm.cause, "toleration of the cordon" in storm.summary) == (cause, True)
 
 
 def test_a_storm_goes_on_while_its_controller_backs_off(tmp_path, story):
@@ -220,3 +221,25 @@ def test_a_dump_shows_a_stateful_sets_storm_although_every_pod_had_the_same_name
 
     assert (storm.subject.name, storm.cause) == ("db", "kubelet_rejects_pinned_pod")
     assert storm.evidence["pods_created"] == 9
+
+
+def test_refused_pods_alone_do_not_show_how_they_got_their_node(tmp_path, story):
+    owner = story.replica_set(0, "web", nodeName="n1")
+    for t in range(0, 100, 10):
+        story.fail(t + 5, story.pod(t, owner, runs=False), "OutOfcpu")
+
+    [alone] = lake_of(tmp_path / "pods", story.listing(100, ["Pod"])).detect()
+    [with_owner] = story.listed(tmp_path / "all", 100).detect()
+
+    assert (alone.cause, with_owner.cause) == ("unknown", "kubelet_rejects_pinned_pod")
+
+
+def test_before_pods_were_marked_a_deschedulers_events_name_the_cause(tmp_path, story):
+    def deschedule(t, pod):
+        story.event(t, pod, "Descheduled", "pod evicted by sigs.k8s.io/descheduler")
+        story.delete(t, pod)
+
+    story.nodes(1)
+    churn(story, story.replica_set(-HOUR, "web"), deschedule, range(0, 200, 30))
+
+    assert alarms(story.watched(tmp_path, 200).detect()) == [("storm", "web", "evicted_through_api")]

@@ -22,6 +22,8 @@ NO_SCALE_UP = "pod didn't trigger scale-up: "
         (f"3 {SELECTOR}", ("selector_matches_no_node", "blocked")),
         (f"2 {SELECTOR}, 1 node(s) had untolerated taint(s)", ("unknown", "depends")),
         (f"2 {SELECTOR}, 1 Insufficient cpu", ("insufficient_resources", "depends")),
+        (f"3 {SELECTOR}, 1 Insufficient cpu", ("selector_matches_no_node", "blocked")),  # as 1.24 counts
+        (f"2 {SELECTOR}, 1 node(s) had untolerated taint(s), 1 Insufficient cpu", ("unknown", "depends")),
         ("1 Insufficient cpu, 2 node(s) didn't match pod affinity rules", ("unknown", "depends")),
         ('persistentvolumeclaim "data" not found', ("missing_pvc", "depends")),
         ("3 node(s) were in the wrong mood", ("unknown", "depends")),

@@ -146,3 +146,12 @@ def test_a_host_port_that_is_taken_names_its_holder():
     found = judge(pod(containers=listens), cluster([node("a")], [pod("proxy", nodeName="a", containers=listens)]))
     assert verdict(found) == ("host_port", "depends")
     assert found.evidence["held_by"] == ["shop/proxy"]
+
+
+def test_a_task_larger_than_its_assistants_whole_node_is_blocked():
+    labels = assistant_labels("source")
+    nodes = [node("a", allocatable={"cpu": "2"}), node("b", allocatable={"cpu": "8"})]
+    state = cluster(nodes, [pod("assistant-0", labels=labels, nodeName="a")])
+    found = judge(pod(affinity=beside(labels), requests={"cpu": "4"}), state)
+    assert verdict(found) == ("affinity_target_node_refuses", "blocked")
+    assert "less than 4 cpu in all" in found.summary

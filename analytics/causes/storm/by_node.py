@@ -55,12 +55,15 @@ def _by_unseen_taint(loop: Loop) -> Reading:
 def by_drain(window: Window, loop: Loop) -> Reading | None:
     latest = loop.latest
     node = window.nodes.get(latest["node"], latest["ended_at"])
-    if latest["how"] != "eviction" or node is None or not node.draining:
+    if latest["how"] not in ("eviction", "deleted") or node is None or not node.draining:
         return None
     if loop.pinned:
         why, fix = "spec.nodeName sends", fixes.unpin(latest, loop.hostname)
     else:
         why, fix = "Its toleration of the cordon sends", ["Fix it: tolerate only the taints that it needs to"]
+    if latest["how"] == "deleted":  # before 1.26 an eviction leaves no mark
+        summary = f"Its pods keep being deleted from {node.name}, which is cordoned, as for a drain. {why} each back."
+        return Reading("unknown", summary, fix, "warning")
     summary = f"{node.name} is being drained. {why} each replacement back there, to be evicted again."
     return Reading("evicted_through_api", summary, fix, "warning")
 

@@ -31,13 +31,20 @@ def _rejected(loop: Loop) -> Reading:
         fix = [*fixes.unpin(loop.latest, loop.hostname), f"To let it run there, {cure}"]
         return Reading("kubelet_rejects_pinned_pod", summary, fix, evidence=evidence)
     summary = f"The kubelet on {loop.where} {refuses}, and its {loop.latest['owner_kind']} makes another."
-    scheduled = loop.latest["uid"] or (loop.latest["node"] and loop.latest["created_at"] < loop.latest["ended_at"])
-    return Reading(
-        "kubelet_rejects_scheduled_pod" if scheduled or len(loop.nodes) > 1 else "unknown",
-        summary,
-        [f"Fix it: {cure}"],
-        evidence=evidence,
-    )
+    if _were_scheduled(loop):
+        return Reading("kubelet_rejects_scheduled_pod", summary, [f"Fix it: {cure}"], evidence=evidence)
+    summary += " The data does not show whether the scheduler or spec.nodeName puts them there."
+    return Reading("unknown", summary, [f"Fix it: remove any nodeName from the template, or {cure}"], evidence=evidence)
+
+
+def _were_scheduled(loop: Loop) -> bool:
+    """A refused pod loses its conditions, so its last version cannot tell how it got its node."""
+    latest = loop.latest
+    if len(loop.nodes) > 1 or any(notice.reason == "Scheduled" for notice in loop.notices):
+        return True
+    if latest["uid"]:
+        return bool(latest["seen_scheduled"] or latest["desired_replicas"] is not None)  # or its template was seen
+    return bool(latest["node"] and latest["created_at"] and latest["created_at"] < latest["ended_at"])
 
 
 def _under_pressure(loop: Loop) -> Reading:
@@ -64,7 +71,7 @@ def _under_pressure(loop: Loop) -> Reading:
 
 
 def _evicted(loop: Loop) -> Reading:
-    said = loop.said("EvictionRequested")
+    said = loop.said("EvictionRequested", "Descheduled", "EvictedByVPA")
     summary = f"Something keeps evicting its pods from {loop.where} through the eviction API, outside any drain."
     fix = [
         "Find the caller in the audit log (pods/eviction): a descheduler, a vertical autoscaler or a script",

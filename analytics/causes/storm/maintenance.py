@@ -16,7 +16,7 @@ def went_with_its_node(window: Window, loss: Life) -> bool:
     if node is None:
         return loss["how"] == "orphaned" or loss["node"] in window.nodes.states
     if (
-        loss["how"] == "eviction"
+        loss["how"] != "orphaned"
         and loss["uid"]
         and loss["created_at"]
         and loss["created_at"] > window.extent.nodes_start

@@ -61,10 +61,10 @@ def target_node_refuses(case: Case) -> Verdict | None:
     if reasons - SHORTAGES == {"node_unschedulable"}:
         summary += f" is cordoned.{elsewhere}"
         cause, fix = "affinity_target_node_cordoned", [uncordon(node)]
-    elif reasons <= SHORTAGES:
+    elif reasons <= SHORTAGES and node in eligible:
         summary += f" is full. {capacity.shortage(case, node)}{elsewhere}"
         cause, fix = "affinity_target_node_full", [inspect(node, f"Free room on {node} by moving another pod off it")]
-        fix = (fix if node in eligible else []) + capacity.smaller_request(case, node)
+        fix += capacity.smaller_request(case, node)
         evidence |= capacity.room(case, node)
     elif node in eligible and reasons & {"pod_anti_affinity", "topology_spread", "host_port"}:
         return None
@@ -72,7 +72,9 @@ def target_node_refuses(case: Case) -> Verdict | None:
         summary += f" refuses this pod: {case.obstacles(node)}.{elsewhere}"
         cause, fix = "affinity_target_node_refuses", [inspect(node, f"Make {node} fit the pod, or the pod fit {node}")]
     fix.append(_move(target))
-    return Verdict(cause, "depends", summary, fix, evidence, near, node)
+    # Another pod of a workload may come to run elsewhere, but a run has only its one assistant.
+    hopeless = evidence["wanted"] and eligible.isdisjoint(near)
+    return Verdict(cause, "blocked" if hopeless else "depends", summary, fix, evidence, near, node)
 
 
 def topology_key_missing(case: Case) -> Verdict | None:

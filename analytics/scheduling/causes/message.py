@@ -47,12 +47,15 @@ def from_message_alone(case: Case) -> Verdict:
     if not case.message:
         summary = f"The scheduler has left no message about it.{more}"
         return Verdict("unknown", "depends", summary, [case.describe("Look at the pod's Events")])
+    parsed = parse_scheduling(case.message)
     reasons = [reason for reason in case.reported if reason not in _SORTING]
+    # Older schedulers count a node under each of its reasons, so a shortage may be that of nodes ruled out anyway.
+    if parsed.nodes_total and sum(case.reported.get(reason) or 0 for reason in _SORTING) >= parsed.nodes_total:
+        reasons = ["node_selector"] if case.reported.get("node_selector") == parsed.nodes_total else []
     if len(reasons) > 1 and "pod_affinity_or_anti_affinity" in reasons:
         reasons.remove("pod_affinity_or_anti_affinity")
     # The selector is tried after cordons and taints, so beside those it may or may not be the real obstacle.
     reasons = reasons or list(case.reported)
-    parsed = parse_scheduling(case.message)
     is_proved = reasons == ["node_selector"] and case.reported["node_selector"] == parsed.nodes_total is not None
     if SHORTAGES.issuperset(reasons):
         more = f" {unknown} not known, so this may be a queue, or a request that no node can ever hold."
