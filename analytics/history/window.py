@@ -82,7 +82,7 @@ class Window:
         self.pods_end = min(self.end, shard.extent.pods_end)
         self.memo: dict[str, Any] = {}  # what one detector has worked out and another can use
         self._shard, self._store, self._connection, self._cleanup = shard, store, connection, cleanup
-        self._views = LazyViews(connection, store, self.cluster)
+        self._views = LazyViews(connection, store, [self.cluster])
         self._tables: set[str] = set()
         self._earlier: dict[date, Window] = {}
 

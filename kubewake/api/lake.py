@@ -22,12 +22,11 @@ from kubewake.analytics.timeline.lookup import find_trace
 from kubewake.analytics.timeline.story import story
 from kubewake.api.queries import find_query, view_query
 from kubewake.api.results import Findings, coverage_of
-from kubewake.api.session import Session, checked, open_session
+from kubewake.api.session import Session, open_session, query_once
 from kubewake.lake import layout
-from kubewake.lake.catalog import add_comments
 from kubewake.lake.extent import Extent, read_extent
-from kubewake.lake.frames import Parameters, query_frame
-from kubewake.lake.reading import connect, files_for, retrying
+from kubewake.lake.frames import Parameters
+from kubewake.lake.reading import files_for, retrying
 from kubewake.lake.store import open_store
 from kubewake.model import times
 from kubewake.model.errors import InputError
@@ -73,14 +72,7 @@ class Lake:
         needs. They are no exact filter, so keep your `where`.
         """
         start, end = self._time(since), self._time(until)
-
-        def run() -> pl.DataFrame:
-            with connect(self._store, files_for(self._store, self._cluster, start, end)) as connection:
-                if "duckdb_" in query.lower() or "information_schema" in query.lower():
-                    add_comments(connection)
-                return query_frame(connection, query, params)
-
-        return checked(self._store, run)
+        return query_once(self._store, partial(files_for, self._store, self._cluster, start, end), query, params)
 
     def query(
         self, name: str, /, *, since: When | None = None, until: When | None = None, **params: Any

@@ -1,6 +1,7 @@
 """Defines a view only when a query names it: defining them all takes longer than most queries on a small lake."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from kubewake.lake.catalog import checkpoint_macro, view_statements
@@ -13,10 +14,10 @@ _DEFINITION = re.compile(r"^(create (?:view|macro) (\w+).*?;)$", re.MULTILINE | 
 
 
 class LazyViews:
-    def __init__(self, connection: Connection, store: Store, cluster: str) -> None:
-        """For a connection that was opened without views, over files of this cluster."""
+    def __init__(self, connection: Connection, store: Store, clusters: Iterable[str]) -> None:
+        """For a connection that was opened without views, over files of these clusters."""
         self._connection, self._missing = connection, dict(_definitions())
-        connection.execute(checkpoint_macro({cluster: checkpoint_days(store, cluster)}))
+        connection.execute(checkpoint_macro({cluster: checkpoint_days(store, cluster) for cluster in clusters}))
 
     def define_for(self, query: str) -> None:
         """Any word counts, wherever it stands. A view too many does no harm."""

@@ -10,7 +10,7 @@ def test_each_view_is_defined_when_it_is_first_named_and_not_before(tmp_path):
     with connect(store, []) as complete:
         every = {name for (name,) in complete.sql(VIEWS).fetchall()}
     with connect(store, [], views=False) as connection:
-        views = LazyViews(connection, store, "default")
+        views = LazyViews(connection, store, ["default"])
         views.define_for("-- not nodes\nFROM Pods")
         defined = {name for (name,) in connection.sql(VIEWS).fetchall()}
         assert "pods" in defined
