@@ -10,7 +10,7 @@ demo: .venv/.installed
 
 test: .venv/.dev-installed
 	$(BIN)/python -m tests.harness.fetch
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .

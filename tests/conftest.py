@@ -1,18 +1,21 @@
 """Fixtures for every test. Each pytest-xdist worker gets its own copy of the shared services."""
 
 import itertools
+from unittest.mock import patch
 
 import pytest
 
 from tests.harness import Broker, ControlPlane, Kubelet, ObjectStore, Process, program, start_kubewake
 from tests.harness.environment import isolate
 
+_SHARED_SERVICES = {"control_plane", "broker", "object_store"}
+
 
 def pytest_configure(config):
     # Before collection, since the Kubernetes client reads KUBECONFIG when it is imported.
-    patch = pytest.MonkeyPatch()
-    isolate(patch)
-    config.add_cleanup(patch.undo)
+    environment = pytest.MonkeyPatch()
+    isolate(environment)
+    config.add_cleanup(environment.undo)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -20,6 +23,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "live" in getattr(item, "fixturenames", ()):
             item.add_marker("live")
+    # The longest files start services of their own, and go first. Shared services use CPU until the end, and go last.
+    live = {item.path for item in items if item.get_closest_marker("live")}
+    sharing = {item.path for item in items if _SHARED_SERVICES.intersection(getattr(item, "fixturenames", ()))}
+    items.sort(key=lambda item: (item.path in sharing, item.path not in live))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -36,6 +43,13 @@ def pytest_runtest_makereport(call):
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch):
     isolate(monkeypatch)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_catalog():
+    """`kubewake.duckdb` takes longer to make than a test's whole lake. Commands still make it; so can a test."""
+    with patch("kubewake.lake.create.refresh_catalog"), patch("kubewake.lake.upkeep.refresh_catalog"):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Child processes, loopback ports and waiting."""
 
+import os
 import random
 import shutil
 import signal
@@ -145,5 +146,6 @@ class Service:
         raise NotImplementedError
 
     def _spawn(self, name, command, env=None):
+        env = (env or os.environ) | {"GOGC": "400"}  # a Go server spends much of its start collecting garbage
         self._processes.append(Process(command, self.folder / f"{name}.log", env=env, cwd=self.folder))
         return self._processes[-1]

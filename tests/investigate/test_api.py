@@ -5,6 +5,8 @@ import pytest
 
 import kubewake
 from docs import generate_schema
+from kubewake.lake.catalog import refresh_catalog
+from kubewake.lake.store import open_store
 from kubewake.sql import glossary
 from tests.harness import ROOT
 from tests.story import Story
@@ -70,6 +72,7 @@ def test_a_stock_duckdb_shows_a_comment_on_every_public_view_macro_and_column(de
         union all select function_name, null, comment
         from duckdb_functions() where not internal and function_type = 'table_macro'
     """
+    refresh_catalog(open_store(demo.path))
     with duckdb.connect(f"{demo.path}/kubewake.duckdb", read_only=True) as connection:
         public = [row for row in connection.sql(described).fetchall() if not row[0].startswith("_")]
     assert [row for row in public if not row[2]] == []

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 import kubewake
 from kubewake import sql
+from kubewake.lake.catalog import refresh_catalog
 from kubewake.lake.create import create_lake
 from kubewake.lake.reading import connect, files_for
+from kubewake.lake.store import open_store
 from kubewake.model.errors import InputError
 from kubewake.model.marks import Mark
 from tests.harness import manifests
@@ -142,6 +144,7 @@ def test_coverage_shows_what_nobody_saw(tmp_path, marks, gaps):
 def test_a_stock_client_that_holds_the_database_open_sees_new_rows(tmp_path, four_days):
     path = tmp_path / "it's a [lake]"
     four_days.watched(path, 2 * DAY)
+    refresh_catalog(open_store(path))
     script = f"""
 import duckdb, sys
 db = duckdb.connect(sys.argv[1], read_only=True)
