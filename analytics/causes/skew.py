@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from math import comb
 from typing import Any
 
-from kubewake.analytics.findings import Severity, Subject
+from kubewake.analytics.findings import REPLICATED_KINDS, Severity, Subject
 from kubewake.analytics.scheduling.filters.volumes import claim_names
 from kubewake.analytics.scheduling.replay import Refusal, replay
-from kubewake.analytics.scheduling.selectors import dig, labels_match, labels_of, terms_match, tolerates
+from kubewake.analytics.scheduling.selectors import HOSTNAME, dig, labels_match, labels_of, terms_match, untolerated
 from kubewake.analytics.scheduling.state import ClusterState, Object
 from kubewake.analytics.wording import count, kubectl, listing, step
 from kubewake.model.quantities import pod_requests
@@ -33,8 +33,7 @@ _CAUSE_BY_REASON = {
     "insufficient_resource": "other_nodes_full",
     "too_many_pods": "other_nodes_full",
 }
-_REPLICATED = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
-_SPREAD_BY_DESIGN = ("Namespace", *_REPLICATED)
+_SPREAD_BY_DESIGN = ("Namespace", *REPLICATED_KINDS)
 _FREE, _OTHER = "free", "other"
 
 
@@ -166,16 +165,16 @@ def _may_be_meant(pile: Pile, cause: str) -> bool:
     return pile.subject.kind not in _SPREAD_BY_DESIGN or _attracts_itself(pile.pod)
 
 
-def _affinity_terms(pod: Object) -> list[Object]:
+def _same_node_terms(pod: Object) -> list[Object]:
     affinity = dig(pod, "spec", "affinity", "podAffinity") or {}
     preferred = affinity.get("preferredDuringSchedulingIgnoredDuringExecution") or ()
     required = affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or ()
-    return [*required, *(each.get("podAffinityTerm") or {} for each in preferred)]
+    terms = [*required, *(each.get("podAffinityTerm") or {} for each in preferred)]
+    return [term for term in terms if term.get("topologyKey") == HOSTNAME]
 
 
 def _attracts_itself(pod: Object) -> bool:
-    terms = [term for term in _affinity_terms(pod) if term.get("topologyKey") == "kubernetes.io/hostname"]
-    return any(labels_match(term.get("labelSelector"), labels_of(pod)) for term in terms)
+    return any(labels_match(term.get("labelSelector"), labels_of(pod)) for term in _same_node_terms(pod))
 
 
 def prefers_only(pod: Object, node: Object, peers: list[Object]) -> bool:
@@ -188,18 +187,14 @@ def prefers_only(pod: Object, node: Object, peers: list[Object]) -> bool:
 
 
 def _discourages(node: Object, pod: Object) -> bool:
-    tolerations = dig(pod, "spec", "tolerations") or ()
-    return any(
-        taint.get("effect") == "PreferNoSchedule" and not any(tolerates(each, taint) for each in tolerations)
-        for taint in dig(node, "spec", "taints") or ()
-    )
+    return bool(untolerated(pod["spec"], node, effects=("PreferNoSchedule",)))
 
 
 def _preference(pile: Pile) -> str:
-    if any(term.get("topologyKey") == "kubernetes.io/hostname" for term in _affinity_terms(pile.pod)):
+    if _same_node_terms(pile.pod):
         return "pod_affinity"
     # The scheduler spreads replicas even without requests, so an obstacle that has since gone is likelier.
-    if pile.before_record and pile.subject.kind in _REPLICATED:
+    if pile.before_record and pile.subject.kind in REPLICATED_KINDS:
         return "unknown"
     return "unknown" if pod_requests(pile.pod["spec"]).keys() & {"cpu", "memory"} else "no_requests"
 

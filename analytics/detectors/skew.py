@@ -39,6 +39,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
 
 _SAMPLES = 3
 _DRAIN = timedelta(minutes=1)
+_JOINING = timedelta(minutes=1)  # a node may be cordoned only just after it registers
 _EVERY_NODE_HAS = {"kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/arch"}
 
 
@@ -161,7 +162,7 @@ def _pile(window: Window, spell: _Spell, files: PodFiles) -> Pile | None:
 def _never_opened(window: Window, node: NodeState, placed_at: datetime) -> bool:
     """It joined later and has been cordoned ever since, so the pods have had nowhere else to go."""
     created_at, states = node.created_at or placed_at, window.nodes.states[node.name]
-    settled = [each for each in states[:-1] if each.since - created_at > _DRAIN]
+    settled = [each for each in states[:-1] if each.since - created_at > _JOINING]
     return created_at > placed_at and all(each.unschedulable for each in [*settled, states[-1]])
 
 

@@ -12,13 +12,13 @@ import polars as pl
 from msgspec import Meta, Struct
 
 from kubewake.analytics.causes.storm import CAUSES, explain_loop, explain_replica_sets
-from kubewake.analytics.causes.storm.fixes import HOSTNAME
 from kubewake.analytics.causes.storm.loop import Loop
 from kubewake.analytics.causes.storm.maintenance import was_tainted_later, went_with_its_node
 from kubewake.analytics.causes.storm.taints import eviction_by_taint
 from kubewake.analytics.episodes import WORKLOAD, Detector, Episode, episode_rows, number_episodes, workload_of
 from kubewake.analytics.history.pods import Life, PodFiles
 from kubewake.analytics.history.window import Window
+from kubewake.analytics.scheduling.selectors import HOSTNAME
 from kubewake.analytics.wording import count, span
 
 RUNBOOK = """\

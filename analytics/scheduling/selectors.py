@@ -114,12 +114,12 @@ def tolerates(toleration: Object, taint: Object) -> bool:
             return bool(operator == "Exists")
 
 
-def untolerated(spec: Object, node: Object) -> list[Object]:
+def untolerated(spec: Object, node: Object, effects: Sequence[str] = ("NoSchedule", "NoExecute")) -> list[Object]:
     """The node's taints that keep this pod off it."""
     return [
         taint
         for taint in dig(node, "spec", "taints") or ()
-        if taint.get("effect") in ("NoSchedule", "NoExecute")
+        if taint.get("effect") in effects
         and not any(tolerates(toleration, taint) for toleration in spec.get("tolerations") or ())
     ]
 

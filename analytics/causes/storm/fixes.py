@@ -2,14 +2,12 @@
 
 import json
 
+from kubewake.analytics.findings import REPLICATED_KINDS
 from kubewake.analytics.history.pods import Life
-from kubewake.analytics.scheduling.selectors import labels_of
+from kubewake.analytics.scheduling.selectors import HOSTNAME, labels_of
 from kubewake.analytics.scheduling.state import Object
 from kubewake.analytics.wording import kubectl, step
 
-HOSTNAME = "kubernetes.io/hostname"
-
-_SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
 _PER_POD_LABELS = (
     "statefulset.kubernetes.io/pod-name",
     "apps.kubernetes.io/pod-index",
@@ -23,7 +21,7 @@ def target(life: Life) -> str:
 
 def stop(life: Life) -> list[str]:
     namespace = life["namespace"]
-    if life["workload_kind"] in _SCALABLE:
+    if life["workload_kind"] in REPLICATED_KINDS:
         return [
             step("Stop it", kubectl(namespace, "scale", target(life), "--replicas=0"), "stops its healthy pods too")
         ]
@@ -34,7 +32,7 @@ def stop(life: Life) -> list[str]:
 
 
 def restart(life: Life) -> list[str]:
-    if life["workload_kind"] not in _SCALABLE or not life["desired_replicas"]:
+    if life["workload_kind"] not in REPLICATED_KINDS or not life["desired_replicas"]:
         return []
     replicas = f"--replicas={life['desired_replicas']}"
     return [step("Start it again", kubectl(life["namespace"], "scale", target(life), replicas))]

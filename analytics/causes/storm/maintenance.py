@@ -12,19 +12,20 @@ def went_with_its_node(window: Window, loss: Life) -> bool:
     """A rolling upgrade or an autoscaler may take the same replica from one node after another."""
     if loss["how"] not in ("eviction", "deleted", "orphaned") or loss["pinned"]:
         return False
+    if loss["how"] == "orphaned":
+        return True
     node = window.nodes.get(loss["node"], loss["ended_at"] + _RACE)
     if node is None:
-        return loss["how"] == "orphaned" or loss["node"] in window.nodes.states
-    if (
-        loss["how"] != "orphaned"
-        and loss["uid"]
-        and loss["created_at"]
-        and loss["created_at"] > window.extent.nodes_start
-    ):
-        before = window.nodes.get(loss["node"], loss["created_at"] - _RACE)
-        if before and before.draining:
-            return False  # it tolerates the cordon, and came back to be evicted again
-    return node.draining or loss["how"] == "orphaned"
+        return loss["node"] in window.nodes.states
+    return node.draining and not _came_back_to_a_drain(window, loss)
+
+
+def _came_back_to_a_drain(window: Window, loss: Life) -> bool:
+    """A pod that tolerates the cordon is put on the node again, to be evicted again."""
+    if not (loss["uid"] and loss["created_at"] and loss["created_at"] > window.extent.nodes_start):
+        return False
+    before = window.nodes.get(loss["node"], loss["created_at"] - _RACE)
+    return before is not None and before.draining
 
 
 def was_tainted_later(window: Window, loss: Life) -> bool:

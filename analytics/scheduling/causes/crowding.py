@@ -14,7 +14,7 @@ from kubewake.analytics.wording import count, listing
 
 
 def anti_affinity(case: Case, nodes: Sequence[str]) -> Verdict:
-    found = _conflicts_on(case, nodes)
+    found = _conflicts_on(case, nodes, list(conflicts(case)))
     # A term of its own that the pod also matches means "one replica to a domain".
     own = [
         each
@@ -101,8 +101,7 @@ def host_port(case: Case, nodes: Sequence[str]) -> Verdict:
     return Verdict("host_port", "depends", summary, fix, evidence, nodes, only(nodes))
 
 
-def _conflicts_on(case: Case, nodes: Sequence[str]) -> list[Conflict]:
-    found = list(conflicts(case))
+def _conflicts_on(case: Case, nodes: Sequence[str], found: list[Conflict]) -> list[Conflict]:
     keys = {each.term.topology_key for each in found}
     domains = {key: {case.domain(node, key) for node in nodes} - {None} for key in keys}
     return [
@@ -122,7 +121,7 @@ def _soon_free(case: Case, nodes: Sequence[str], found: list[Conflict]) -> Neigh
         if case.reasons(node) - SHORTAGES == {"pod_anti_affinity"} and staying.isdisjoint(
             (key, case.domain(node, key)) for key in keys
         ):
-            return _conflicts_on(case, [node])[0].pod
+            return _conflicts_on(case, [node], found)[0].pod
     return None
 
 
