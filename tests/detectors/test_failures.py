@@ -8,9 +8,9 @@ QUOTA = 'pods "p" is forbidden: exceeded quota: q, requested: pods=1, used: pods
 NO_ACCOUNT = 'pods "p" is forbidden: error looking up service account shop/default: serviceaccount "default" not found'
 
 
-def refuse(story, t, owner, message):
+def refuse(story, t, owner, message, **status):
     condition = {"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "lastTransitionTime": stamp(t)}
-    story.put(t, owner | {"status": {"conditions": [condition | {"message": message}]}})
+    story.put(t, owner | {"status": {"conditions": [condition | {"message": message}], **status}})
 
 
 def test_a_refusal_lasts_while_its_condition_does_and_one_that_a_retry_overcomes_is_none(tmp_path, story):
@@ -55,6 +55,33 @@ def test_one_look_warns_at_once_of_a_rollout_that_a_quota_keeps_from_beginning(t
     found = by_name(lake.detect(), "rejected_create")
 
     assert {name: each.severity for name, each in found.items()} == {"stuck": "warning"}
+
+
+def test_a_rollout_with_no_room_in_its_quota_is_a_warning_unless_some_is_being_made(tmp_path, story):
+    def refused_midway(namespace, used="2", available=1):
+        story._namespace = namespace
+        usage = {"hard": {"pods": "2"}, "used": {"pods": used}}
+        story.create(-HOUR, manifests.manifest("ResourceQuota", "q", spec={"hard": usage["hard"]}, status=usage))
+        story.create(-HOUR, manifests.deployment("web", 2))
+        story.pod(-HOUR, story.replica_set(-HOUR, "web", revision="5d8f6b7c9"), "n1")
+        new = story.replica_set(0, "web", 2)
+        story.pod(0, new, "n1")
+        refuse(story, 1, new, QUOTA, replicas=1, availableReplicas=available)
+
+    refused_midway("stalled")
+    refused_midway("has-room", used="1")
+    refused_midway("new-pod-starts", available=0)
+    refused_midway("job-runs")
+    story.pod(-60, story.create(-60, manifests.job("batch")), "n1")
+
+    found = story.watched(tmp_path, 90).detect().where(detector="rejected_create")
+
+    assert {each.namespace: each.severity for each in found} == {
+        "stalled": "warning",
+        "has-room": "info",
+        "new-pod-starts": "info",
+        "job-runs": "info",
+    }
 
 
 def test_a_refusal_ends_when_the_owner_is_scaled_down_to_what_it_has(tmp_path, story):

@@ -13,17 +13,19 @@ from msgspec import Meta, Struct
 from kubewake.analytics.detectors.base import WORKLOAD, Detector, Episode, Lead, episode_rows, number_episodes
 from kubewake.analytics.detectors.rejected_create.admission import account_made_at, with_recorded_objects
 from kubewake.analytics.detectors.rejected_create.manifests import refused_manifests
-from kubewake.analytics.detectors.rejected_create.quotas import full_quotas
+from kubewake.analytics.detectors.rejected_create.quotas import full_quotas, has_room
 from kubewake.analytics.detectors.rejected_create.triggers import suspects
 from kubewake.analytics.detectors.rejected_create.unserved_webhooks import unserved_webhooks
 from kubewake.analytics.detectors.rejected_create.webhooks import grouped_by_webhook
 from kubewake.analytics.diagnosis.messages import Rejection, advise, parse_rejection
-from kubewake.analytics.diagnosis.result import Cause
+from kubewake.analytics.diagnosis.messages.template import exceeds
+from kubewake.analytics.diagnosis.result import Cause, Diagnosis
 from kubewake.analytics.diagnosis.task_pod import sidecar_containers, step_containers, task_spec
 from kubewake.analytics.findings.finding import Severity
+from kubewake.analytics.findings.wording import Step, kubectl
 from kubewake.analytics.history.rows import WorkloadRow
 from kubewake.analytics.history.tables import finds_any
-from kubewake.analytics.history.versions import object_at
+from kubewake.analytics.history.versions import Version, object_at
 from kubewake.analytics.history.window import Window
 from kubewake.model.selectors import Object, dig
 
@@ -147,7 +149,12 @@ def _refused_workloads(window: Window, thresholds: Thresholds) -> Iterator[Episo
         diagnosis = advise(replace(rejection, refused=refused), latest.namespace, _containers(owner))
         diagnosis = with_recorded_objects(window, diagnosis, rejection, latest.namespace, latest.last_at)
         is_queue = _is_queue(rows, rejection.cause)
-        if is_queue:
+        is_stalled = is_queue and ongoing and _is_stalled(window, latest, rejection, owners.get(latest.owner_uid or ""))
+        if is_queue and ongoing and latest.rolling:
+            diagnosis = _about_rollout(diagnosis, latest, rejection, is_stalled)
+        if is_stalled:
+            severity: Severity = "warning"
+        elif is_queue:
             severity = _queue_severity(rows, last_at, ongoing, thresholds)
         else:
             severity = _severity(latest, rejection.cause)
@@ -167,10 +174,11 @@ def _refused_workloads(window: Window, thresholds: Thresholds) -> Iterator[Episo
                 "message": (latest.message or "")[:2000],
                 **rejection.details,
                 **diagnosis.evidence,
+                **({"during_rollout": True} if is_queue and latest.rolling else {}),
             },
             shared_cause=_shared_cause(latest.namespace, rejection),
             too_young=too_young,
-            error_in_itself=_cannot_begin(latest) if is_queue else not _may_pass(rejection),
+            error_in_itself=is_stalled or _cannot_begin(latest) if is_queue else not _may_pass(rejection),
         )
 
 
@@ -247,7 +255,40 @@ def _cannot_begin(refusal: Refusal) -> bool:
     return bool(refusal.rolling and refusal.keeps_old_pods and refusal.progressed_at is None)
 
 
+def _is_stalled(window: Window, refusal: Refusal, rejection: Rejection, versions: list[Version] | None) -> bool:
+    """Whether a rollout has no room in the quota, and nothing is about to make any."""
+    if not (refusal.rolling and versions):
+        return False
+    room = has_room(window, refusal.namespace, rejection)
+    status = object_at(versions, window.end).get("status") or {}
+    # An old pod goes once a new one is available.
+    is_replacing = status.get("availableReplicas", 0) < status.get("replicas", 0)
+    if room or is_replacing or (room is None and not _cannot_begin(refusal)):
+        return False
+    query = _FOLDER / "making_room.sql"
+    return not window.frame(query, namespace=refusal.namespace, workload=refusal.workload.name).item()
+
+
+def _about_rollout(diagnosis: Diagnosis, refusal: Refusal, rejection: Rejection, is_stalled: bool) -> Diagnosis:
+    summary = diagnosis.summary + (" The rollout cannot go on, and nothing is about to make room." * is_stalled)
+    requested, limited = (rejection.details.get(column, {}) for column in ("requested", "limited"))
+    if not refusal.keeps_old_pods or any(exceeds(amount, limited.get(name)) for name, amount in requested.items()):
+        return replace(diagnosis, summary=summary)
+    surge = Step(
+        "Or let an old pod go before its replacement comes: set maxSurge to 0 and maxUnavailable to 1",
+        kubectl(refusal.namespace, "edit", f"deployment/{refusal.workload.name}"),
+        "one pod fewer serves during a rollout",
+    )
+    return replace(diagnosis, summary=summary, steps=[*diagnosis.steps, surge])
+
+
 def _queue_severity(rows: list[Refusal], last_at: datetime, ongoing: bool, thresholds: Thresholds) -> Severity:
+    if (
+        not ongoing
+        and any(row.rolling for row in rows)
+        and not any(row.progressed_at or row.succeeded_at for row in rows)
+    ):
+        return "warning"  # the rollout was given up without a single pod
     moved = [time for row in rows for time in (row.progressed_at, row.succeeded_at) if time and time < last_at]
     if any(row.rolling for row in rows):
         moved.append(min(row.first_at for row in rows))

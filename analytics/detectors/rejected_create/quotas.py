@@ -8,12 +8,14 @@ from msgspec import Struct
 
 from kubewake.analytics.detectors.base import Episode
 from kubewake.analytics.detectors.rejected_create.admission import histories, spelled_usage, usage
+from kubewake.analytics.diagnosis.messages import Rejection
 from kubewake.analytics.diagnosis.messages.advice import quoted
 from kubewake.analytics.findings.finding import Subject
 from kubewake.analytics.findings.wording import Step, kubectl, listing
 from kubewake.analytics.history.stored_objects import stored_object
 from kubewake.analytics.history.versions import ObjectsAt, Version
 from kubewake.analytics.history.window import Window
+from kubewake.model.quantities import parse_quantity
 from kubewake.model.selectors import Object, dig, labels_match
 
 _FOLDER = Path(__file__).parent
@@ -68,6 +70,19 @@ def full_quotas(window: Window, reported: Collection[tuple[str | None, str]], pa
             evidence={"quota": row.name, "resources": list(shares), "without_service": unserved},
             error_in_itself=bool(unserved),
         )
+
+
+def has_room(window: Window, namespace: str, rejection: Rejection) -> bool | None:
+    """Whether the quota would admit the refused pod at the end of the window. None if the data does not say."""
+    quota = ObjectsAt(histories(window, "ResourceQuota", namespace), window.end).get(rejection.details.get("quota", ""))
+    hard, used = dig(quota, "spec", "hard"), dig(quota, "status", "used")
+    if not (hard and used and (requested := rejection.details.get("requested"))):
+        return None
+    return all(
+        parse_quantity(str(used.get(name, 0))) + parse_quantity(amount) <= parse_quantity(str(hard[name]))
+        for name, amount in requested.items()
+        if name in hard
+    )
 
 
 def _almost_full_since(versions: list[Version]) -> datetime:

@@ -43,6 +43,10 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
         return
     if edits := _TEMPLATE_FIELDS.get(cause):
         yield from revision(namespace, *finding.subject, edits, grace=_ROLLOUT)
+    if evidence.get("during_rollout"):  # any edit of a template asks the quota for a surge
+        yield from revision(
+            namespace, *finding.subject, None, may_cause=field(TEMPLATE), grace=_ROLLOUT, within=_ROLLOUT
+        )
     match cause:
         case "quota_exceeded" | "quota_requires_resources" | "quota_full":
             resources = evidence.get("limited") or evidence.get("resources")
