@@ -4,7 +4,7 @@ import time
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from kubewake.cli.options import ContextOption, Format, FormatOption, KubeconfigOption
 from kubewake.cli.source import cleanup_on_termination
@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from kubewake.service.wait_progress import Progress
 
 _EXIT_STATUS = {"failed": 1, "timeout": 3}
+_REST_OF_AN_APPLY = timedelta(seconds=5)  # a later document of the same apply may be the edit that is needed
 
 
 def wait(
+    invocation: Context,
     pod: Annotated[
         str | None, Argument(metavar="OBJECT", help="A pod, Deployment, StatefulSet, DaemonSet, Job or Tekton run.")
     ] = None,
@@ -35,7 +37,12 @@ def wait(
     ] = None,
     timeout: Annotated[str, Option(metavar="DURATION", help="Exit 3 if the wait is not over by then.")] = "1h",
     grace: Annotated[
-        str, Option(metavar="DURATION", help="How long a dead end must hold before the wait fails.")
+        str,
+        Option(
+            metavar="DURATION",
+            help="How long a dead end must hold before the wait fails. "
+            "If this is not given, a workload's fault that only an edit can mend gets 5s.",
+        ),
     ] = "1m",
     namespace: Annotated[
         str | None, Option("--namespace", "-n", metavar="NAME", help="Default: that of the context.")
@@ -56,12 +63,15 @@ def wait(
 
     from kubewake.service.logs import configure_logs
     from kubewake.service.wait import wait_for
+    from kubewake.service.wait_follow import Grace
     from kubewake.service.wait_subjects import parse_selection
 
     patience, held_for = parse_duration(timeout), parse_duration(grace)
     if patience <= timedelta(0):
         raise InputError("--timeout must be longer than 0")
     selection = parse_selection([] if pod is None else [pod, *(more or ())], selector, namespace)
+    grace_source = invocation.get_parameter_source("grace")
+    is_grace_given = grace_source is not None and grace_source.name != "DEFAULT"
     configure_logs("error")
     began = time.monotonic()
     with cleanup_on_termination():
@@ -71,7 +81,7 @@ def wait(
                 kubeconfig=kubeconfig,
                 context=context,
                 patience=patience,
-                grace=held_for,
+                grace=Grace(held_for, held_for if is_grace_given else _REST_OF_AN_APPLY),
                 report=_print_progress,
             )
         )

@@ -15,6 +15,7 @@ from kubewake.ingest.kube.replies import ApiError
 from kubewake.model.errors import ServiceError
 from kubewake.model.subjects import Target
 from kubewake.service.aiming import aimed_steps
+from kubewake.service.wait_follow import Grace, Waiter
 from kubewake.service.wait_pod import PodWaiter
 from kubewake.service.wait_progress import NOT_EXAMINED, Progress, unavailable
 from kubewake.service.wait_subjects import Finder, NotYet, Selection
@@ -36,12 +37,12 @@ async def wait_for(
     kubeconfig: Path | None,
     context: str | None,
     patience: timedelta,
-    grace: timedelta,
+    grace: Grace,
     report: Report,
 ) -> list[Outcome]:
     """One outcome for each object. The first decides: a failure if there is one, or else a timeout."""
     async with connect(kubeconfig, context) as api:
-        wait = _Wait(api, Finder(api, selection), grace.total_seconds(), report)
+        wait = _Wait(api, Finder(api, selection), grace, report)
         with suppress(TimeoutError):
             async with asyncio.timeout(patience.total_seconds()):
                 await wait.run()
@@ -57,10 +58,10 @@ async def wait_for(
 
 
 class _Wait:
-    def __init__(self, api: Client, finder: Finder, grace: float, report: Report) -> None:
+    def __init__(self, api: Client, finder: Finder, grace: Grace, report: Report) -> None:
         self._api, self._finder, self._grace, self._report = api, finder, grace, report
         self._search = NOT_EXAMINED
-        self._waiters: dict[Target, PodWaiter | WorkloadWaiter] = {}
+        self._waiters: dict[Target, Waiter] = {}
 
     def outcomes(self) -> list[Outcome]:
         found = [Outcome(target, waiter.progress) for target, waiter in self._waiters.items()]
@@ -73,11 +74,8 @@ class _Wait:
         for target in targets:
             namespace, kind, name = target.namespace or "", target.kind, target.name
             report = partial(self._report, target if len(targets) > 1 else None)
-            self._waiters[target] = (
-                PodWaiter(self._api, namespace, name, self._grace, report)
-                if kind == "Pod"
-                else WorkloadWaiter(self._api, namespace, kind, name, self._grace, report)
-            )
+            waiter = PodWaiter if kind == "Pod" else WorkloadWaiter
+            self._waiters[target] = waiter(self._api, namespace, kind, name, self._grace, report)
         tasks = [asyncio.create_task(waiter.run()) for waiter in self._waiters.values()]
         try:
             for task in asyncio.as_completed(tasks):
@@ -91,7 +89,8 @@ class _Wait:
 
     async def _find(self) -> list[Target]:
         """A controller may be about to create a pod, and a new role binding takes a moment to apply."""
-        gives_up_at = time.monotonic() + self._grace
+        grace = self._grace.usual.total_seconds()
+        gives_up_at = time.monotonic() + grace
         while True:
             try:
                 return await self._finder.find()
@@ -103,7 +102,7 @@ class _Wait:
                     pause = min(POLL_SECONDS, gives_up_at - time.monotonic())
                 else:
                     progress, pause = unavailable(error), jittered(POLL_SECONDS)
-                    gives_up_at = time.monotonic() + self._grace
+                    gives_up_at = time.monotonic() + grace
             if progress.cause != self._search.cause:
                 self._report(None, progress)
             self._search = progress

@@ -2,20 +2,24 @@
 
 import tempfile
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 from kubewake.analytics.diagnosis.containers import diagnose_containers, diagnose_readiness
-from kubewake.analytics.diagnosis.messages.template import exceeds
+from kubewake.analytics.diagnosis.containers.wordings import ACCESS_REFUSED
+from kubewake.analytics.diagnosis.result import Diagnosis
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.wording import listing
 from kubewake.ingest.kube.client import Client
 from kubewake.model.errors import NotFound
 from kubewake.model.observation import DEFAULT_CLUSTER
 from kubewake.model.selectors import Object, dig
+from kubewake.model.times import now
 from kubewake.service.live_lake import LiveLake
 from kubewake.service.live_listing import Request, list_cluster
-from kubewake.service.wait_members import Members, is_active, is_ready
+from kubewake.service.wait_members import Members, is_active
 from kubewake.service.wait_progress import Progress, assess
+from kubewake.service.wait_quota import judge_quota
 from kubewake.service.wait_reads import Reads
 from kubewake.service.wait_status import RUN_KINDS
 
@@ -30,6 +34,12 @@ _FOR_SCHEDULING = ("Node", "PersistentVolume", "StorageClass")  # the largest li
 _ONLY_UNFINISHED = [("rollout", cause) for cause in ("stalled", "replicas_unavailable", "not_observed")]
 _CANNOT_START = ("image_pull", "config_error", "mount_failed", "start_error")
 _KEEPS_EXITING = ("crash_loop", "oom_killed", "exited", "liveness_probe", "startup_probe", "hook_failed")
+# The others name something that is missing, and that the same release may be about to create.
+_REFUSED_BY_RULE = (
+    *("request_above_limit", "quota_requires_resources", "limit_range"),
+    *("pod_security", "webhook_denied", "invalid_spec"),
+)
+_RECENT_REFUSAL = timedelta(minutes=1)
 
 
 async def diagnose_workload(api: Client, reads: Reads, members: Members, status: Progress) -> Progress:
@@ -57,7 +67,7 @@ async def diagnose_workload(api: Client, reads: Reads, members: Members, status:
         if same := next((each for each in findings if (each.detector, each.cause) == ("pending", verdict.cause)), None):
             verdict = replace(verdict, trigger=same.trigger, fix=same.fix)
         verdicts.insert(0, verdict)
-    verdict = next((each for each in verdicts if each.outlook == "blocked"), verdicts[0] if verdicts else status)
+    verdict = max(verdicts, key=lambda each: (each.needs_edit, each.outlook == "blocked"), default=status)
     if reads.forbidden and not unplaced:
         unread = f"Without permission to read {listing(sorted(reads.forbidden))}, less can be proved."
         return replace(verdict, summary=f"{verdict.summary} {unread}")
@@ -104,39 +114,51 @@ def _explained(lake: LiveLake, subject: str, status: Progress) -> Progress:
 
 
 async def _judged(finding: Finding, members: Members, reads: Reads, status: Progress) -> Progress:
+    verdict = replace(_with_finding(status, finding), outlook="depends")
     if finding.cause == "quota_exceeded":
-        is_blocked = _quota_blocks(finding, members)
-    elif finding.severity == "info":
-        is_blocked = False
-    elif finding.detector == "container_failure":
+        return await judge_quota(verdict, finding, members, reads)
+    if finding.severity == "info":
+        return verdict
+    if finding.detector == "rejected_create":
+        return await _judge_refusal(verdict, finding, members, reads)
+    if finding.detector == "container_failure":
         pod = next((each for each in members.pods if each["metadata"]["name"] == finding.evidence.get("pod")), None)
-        is_blocked = pod is not None and is_active(pod) and await _pod_is_blocked(pod, finding, members.kind, reads)
-    else:
-        # A run's own status says when it has failed for good, and it may retry until then.
-        is_blocked = finding.detector in ("rejected_create", "storm") or finding.cause == "stuck_on_old_revision"
-    return replace(_with_finding(status, finding), outlook="blocked" if is_blocked else "depends")
+        return await _judge_pod(verdict, pod, members.kind, reads) if pod and is_active(pod) else verdict
+    # A run's own status says when it has failed for good, and it may retry until then.
+    is_blocked = finding.detector == "storm" or finding.cause == "stuck_on_old_revision"
+    return replace(verdict, outlook="blocked") if is_blocked else verdict
 
 
-def _quota_blocks(finding: Finding, members: Members) -> bool:
-    """A quota is a queue for runs, and for a rollout while a pod of its own is about to make room."""
-    requested, limited = (finding.evidence.get(column) or {} for column in ("requested", "limited"))
-    if any(exceeds(amount, limited.get(name)) for name, amount in requested.items()):
-        return True
-    is_leaving = any(dig(pod, "metadata", "deletionTimestamp") for pod in [*members.pods, *members.old_pods])
-    is_replacing = bool(members.old_pods) and any(is_active(pod) and not is_ready(pod) for pod in members.pods)
-    return members.kind not in RUN_KINDS and not is_leaving and not is_replacing
+async def _judge_refusal(verdict: Progress, finding: Finding, members: Members, reads: Reads) -> Progress:
+    if finding.cause == "webhook_unavailable":  # its server may be restarting
+        return verdict
+    is_rule = finding.cause in _REFUSED_BY_RULE or "policy" in finding.evidence
+    # A controller that has backed off shows an old refusal, and the rule may have been changed since.
+    events = await reads.events(members.controllers[-1])
+    is_recent = any(each.reason == "FailedCreate" and now() - each.last_at < _RECENT_REFUSAL for each in events)
+    return replace(verdict, outlook="blocked", needs_edit=is_rule and is_recent)
 
 
-async def _pod_is_blocked(pod: Object, finding: Finding, kind: str, reads: Reads) -> bool:
-    if finding.cause in _KEEPS_EXITING:
-        return kind not in RUN_KINDS  # a run has its own limit on retries
+async def _judge_pod(verdict: Progress, pod: Object, kind: str, reads: Reads) -> Progress:
     events = await reads.events(pod)
-    if finding.cause in ("not_ready", "not_started"):
+    if verdict.cause in ("not_ready", "not_started"):
         unreadiness = diagnose_readiness(pod, events)
-        return unreadiness is not None and unreadiness.is_misconfigured
+        return replace(verdict, outlook="blocked") if unreadiness and unreadiness.is_misconfigured else verdict
     diagnosis = diagnose_containers(pod, events)
-    if diagnosis is None or diagnosis.cause not in _CANNOT_START:
+    if verdict.cause in _KEEPS_EXITING:
+        is_blocked = kind not in RUN_KINDS  # a run has its own limit on retries
+    elif diagnosis is None or diagnosis.cause not in _CANNOT_START:
+        is_blocked = False
+    elif diagnosis.cause == "mount_failed":  # a volume that is still attached elsewhere is released in time
+        is_blocked = "not found" in diagnosis.summary
+    else:
+        is_blocked = diagnosis.severity == "critical"  # a registry's outage or rate limit is only a warning
+    return replace(verdict, outlook="blocked", needs_edit=_needs_edit(pod, diagnosis)) if is_blocked else verdict
+
+
+def _needs_edit(pod: Object, diagnosis: Diagnosis | None) -> bool:
+    """A registry answers a mistyped repository by refusing access, and only a pull secret could yet change that."""
+    if diagnosis is None:
         return False
-    if diagnosis.cause == "mount_failed":  # a volume that is still attached elsewhere is released in time
-        return "not found" in diagnosis.summary
-    return diagnosis.severity == "critical"  # a registry's outage or rate limit is only a warning
+    is_refused = ACCESS_REFUSED in diagnosis.summary and not dig(pod, "spec", "imagePullSecrets")
+    return diagnosis.outlook == "blocked" or is_refused

@@ -25,6 +25,7 @@ class Progress:
     result: Result | None = None  # None while the wait goes on
     pod: str | None = None  # the one of a workload's pods that shows the cause
     trigger: Trigger | None = None
+    needs_edit: bool = False  # it is blocked, and nothing that may be on its way would lift that
 
 
 NOT_EXAMINED = Progress("It has not been examined yet.", outlook="depends")

@@ -58,8 +58,14 @@ class Reads:
         """The object that an owner reference names. It is read once, however many pods it owns."""
         kind, name = reference["kind"], reference["name"]
         if (kind, name) not in self._owners:
-            self._owners[kind, name] = (await self._get_all(kind, [name]) or {}).get(name)
+            self._owners[kind, name] = await self.named(kind, name)
         return self._owners[kind, name]
+
+    async def named(self, kind: str, name: str) -> Object | None:
+        return (await self._get_all(kind, [name]) or {}).get(name)
+
+    async def unfinished_pods(self, **query: str) -> list[Object] | None:
+        return _all_plain(await self._list("Pod", self._namespace, fieldSelector=_UNFINISHED, **query))
 
     async def state(self, pod: Object, *, current: bool) -> ClusterState:
         """The cluster state that the pod's diagnosis needs. With `current`, no cache is used, ours or the server's."""
@@ -70,7 +76,7 @@ class Reads:
         # Other pods are read only for pod affinity: a missing target is the only block that they can prove.
         others = None
         if dig(pod, "spec", "affinity", "podAffinity", REQUIRED):
-            others = _all_plain(await self._list("Pod", self._namespace, fieldSelector=_UNFINISHED, **source))
+            others = await self.unfinished_pods(**source)
         claims = await self._get_all("PersistentVolumeClaim", list(claim_names(pod)))
         bound = [name for claim in (claims or {}).values() if (name := dig(claim, "spec", "volumeName"))]
         return ClusterState(
@@ -87,7 +93,7 @@ class Reads:
         unbound = [claim for claim in (state.claims or {}).values() if dig(claim, "status", "phase") == "Pending"]
         run = labels_of(pod).get("tekton.dev/pipelineRun")
         runs = await self._get_all("PipelineRun", [run]) if run and state.pods is not None else None
-        return PodContext(_workload(pod), await self.events(pod, *unbound), (runs or {}).get(run or ""))
+        return PodContext(workload_of(pod), await self.events(pod, *unbound), (runs or {}).get(run or ""))
 
     async def events(self, *subjects: Object) -> list[PodEvent]:
         events: list[KubeObject] = []
@@ -154,7 +160,7 @@ def _pod_event(event: Event) -> PodEvent:
     return PodEvent(kind or "", name or "", event.reason or "", event.message or "", source, event.last_at() or now())
 
 
-def _workload(pod: Object) -> tuple[str, str] | None:
+def workload_of(pod: Object) -> tuple[str, str] | None:
     meta = msgspec.convert(pod, KubeObject).metadata
     kind, name = guess_workload(meta.name, meta.owner(), meta.labels or {})
     return (kind, name) if kind and name else None

@@ -10,6 +10,10 @@ from kubewake.service.wait_progress import Progress
 _UNOBSERVED = Progress("Its controller has not seen the latest spec yet.")
 
 
+class NoRollout(InputError):
+    """The workload's pods are replaced only by hand."""
+
+
 def status_of(kind: str, workload: Object) -> Progress:
     """It has a `result` once the wait is over."""
     progress = _BY_KIND[kind](workload)
@@ -108,7 +112,7 @@ def _said(condition: Object) -> str:
 def _require_rolling_update(workload: Object) -> None:
     if (strategy := dig(workload, "spec", "updateStrategy", "type")) not in (None, "RollingUpdate"):
         name = dig(workload, "metadata", "name")
-        raise InputError(f"{name} has the update strategy {strategy}, so it has no rollout to wait for")
+        raise NoRollout(f"{name} has the update strategy {strategy}, so it has no rollout to wait for")
 
 
 def _condition(workload: Object, name: str) -> Object:

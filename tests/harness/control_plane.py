@@ -52,7 +52,7 @@ class ControlPlane(Service):
         self._serial = itertools.count(1)
 
     def _launch(self):
-        self.certificate, self._key = self_signed(self.folder)
+        self.certificate, self.key = self_signed(self.folder)
         self.kubeconfig = self.write_kubeconfig()
         self.api = Api(self.port, self.certificate, self.token)
         self.etcd = self._spawn("etcd", self._etcd_command())
@@ -69,7 +69,7 @@ class ControlPlane(Service):
                 *client_flags,
                 *_QUICK_NODE_CONTROLLER,
                 f"--node-monitor-grace-period={self.node_grace_seconds}s",
-                f"--service-account-private-key-file={self._key}",
+                f"--service-account-private-key-file={self.key}",
                 f"--root-ca-file={self.certificate}",
                 "--flex-volume-plugin-dir=flexvolume",
                 *self._controller_flags,
@@ -101,12 +101,12 @@ class ControlPlane(Service):
             f"--secure-port={self.port}",
             "--endpoint-reconciler-type=none",
             f"--tls-cert-file={self.certificate}",
-            f"--tls-private-key-file={self._key}",
+            f"--tls-private-key-file={self.key}",
             "--token-auth-file=tokens.csv",
             "--authorization-mode=RBAC",
             "--service-account-issuer=https://127.0.0.1",
-            f"--service-account-key-file={self._key}",
-            f"--service-account-signing-key-file={self._key}",
+            f"--service-account-key-file={self.key}",
+            f"--service-account-signing-key-file={self.key}",
             "--service-cluster-ip-range=10.96.0.0/24",
             "--shutdown-watch-termination-grace-period=1s",
             *(audit if self._audit else []),

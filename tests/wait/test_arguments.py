@@ -1,27 +1,27 @@
 import pytest
 
-from kubewake.cli.wait import wait
-from kubewake.model.errors import InputError
+from tests.harness import in_process
 
 
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ({"pod": "a/b/c"}, "does not name a pod"),
-        ({"pod": "ci/"}, "does not name a pod"),
-        ({"pod": "/job"}, "does not name a pod"),
-        ({"pod": "ci/job,status.phase=Running"}, "does not name a pod"),
-        ({"pod": "ci/job", "namespace": "other"}, "different namespaces"),
-        ({}, "name what to wait for"),
-        ({"pod": "svc/web", "namespace": "shop"}, "cannot wait for a Service"),
-        ({"pod": "deploymnet", "more": ["web"]}, "there is no kind deploymnet; did you mean deployment"),
-        ({"pod": "deploi/web", "namespace": "shop"}, "did you mean deploy/web"),
-        ({"selector": ""}, "needs a selector"),
-        ({"pod": "ci/job", "timeout": "soon"}, "not a duration"),
-        ({"pod": "ci/job", "timeout": "0"}, "longer than 0"),
-        ({"pod": "pod/job", "namespace": "ci"}, "absent-kubeconfig"),
+        (["a/b/c"], "does not name a pod"),
+        (["ci/"], "does not name a pod"),
+        (["/job"], "does not name a pod"),
+        (["ci/job,status.phase=Running"], "does not name a pod"),
+        (["ci/job", "-n", "other"], "different namespaces"),
+        ([], "name what to wait for"),
+        (["svc/web", "-n", "shop"], "cannot wait for a Service"),
+        (["deploymnet", "web"], "there is no kind deploymnet; did you mean deployment"),
+        (["deploi/web", "-n", "shop"], "did you mean deploy/web"),
+        (["-l", ""], "needs a selector"),
+        (["ci/job", "--timeout=soon"], "not a duration"),
+        (["ci/job", "--timeout=0"], "longer than 0"),
+        (["pod/job", "-n", "ci"], "absent-kubeconfig"),
     ],
 )
 def test_bad_arguments_are_named_before_any_server_is_asked(arguments, complaint, tmp_path):
-    with pytest.raises(InputError, match=complaint):
-        wait(**arguments, kubeconfig=tmp_path / "absent-kubeconfig")
+    assert (
+        complaint in in_process("wait", *arguments, f"--kubeconfig={tmp_path / 'absent-kubeconfig'}", status=2).stderr
+    )
