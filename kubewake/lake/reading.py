@@ -24,6 +24,8 @@ Connection = duckdb.DuckDBPyConnection
 _ATTEMPTS = 3
 # Up to this size, planning a scan of Parquet files and waking threads cost each query more than its work does.
 _SMALL_BYTES = 2**20
+# The versions of an object are so alike that a table in memory can be 250 times the size of its files.
+_MOST_BYTES_COPIED = 384 * 2**10
 
 
 class Slice(NamedTuple):
@@ -65,7 +67,7 @@ def connect(
                 conditions.append(f"observed_at < timestamptz '{part.before.isoformat()}'")
             if part and part.namespaces and table in ("pods", "workloads"):
                 conditions.append(f"namespace in ({', '.join(map(sql.literal, part.namespaces))})")
-        in_memory, total = many_queries and size <= _SMALL_BYTES, total + size
+        in_memory, total = many_queries and size <= _MOST_BYTES_COPIED, total + size
         statements.append(raw_view(table, [*map(glob.escape, urls)], " and ".join(conditions), in_memory=in_memory))
     if not views and total <= _SMALL_BYTES:
         statements.insert(0, "set threads = 1;")
