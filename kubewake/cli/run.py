@@ -1,5 +1,6 @@
 """`kubewake run`."""
 
+from dataclasses import astuple
 from functools import partial
 from typing import Annotated
 
@@ -9,12 +10,14 @@ from kubewake.cli import alert_options as alerting
 from kubewake.cli import options
 from kubewake.cli import service_options as shared
 from kubewake.cli import web_options as web
+from kubewake.cli.option_groups import option_group
 from kubewake.cli.serve import answering, serve_pages
 from kubewake.cli.source import Source
 from kubewake.model.errors import InputError
 from kubewake.model.observation import DEFAULT_CLUSTER
 
 
+@option_group("access_options", web.AccessOptions)
 def run(
     lake: options.LakeOption = options.DEFAULT_LAKE,
     cluster: options.ClusterName = DEFAULT_CLUSTER,
@@ -37,9 +40,8 @@ def run(
     ui: Annotated[
         bool, Option("--ui", envvar="KUBEWAKE_UI", help="Also serve the web pages and the JSON API at --listen.")
     ] = False,
-    token_file: web.TokenFileOption = None,
-    proxy_authenticates: web.ProxyAuthenticatesOption = False,
-    allow_host: web.AllowHostOption = None,
+    *,
+    access_options: web.AccessOptions,
     sql_timeout: web.SqlTimeoutOption = web.DEFAULT_SQL_TIMEOUT,
     sql_memory: web.SqlMemoryOption = web.DEFAULT_SQL_MEMORY,
     listen: shared.ListenOption = shared.DEFAULT_LISTEN,
@@ -76,18 +78,10 @@ def run(
         ),
     )
     if not ui:
-        if token_file or proxy_authenticates or allow_host:
+        if any(astuple(access_options)):
             raise InputError("--token-file, --proxy-authenticates and --allow-host need --ui")
         serve(main, listen=listen, log_level=log_level)
         return
-    from kubewake.web.access import parse_access
-
-    access = parse_access(
-        listen,
-        token_file=token_file,
-        proxy_authenticates=proxy_authenticates,
-        external_url=external_url,
-        allowed_hosts=allow_host or (),
-    )
+    access = access_options.parsed(listen, external_url)
     with answering(Source(lake, lake_named_by="COMMANDLINE"), None, config, sql_timeout, sql_memory) as answers:
         serve_pages(answers, access, listen, log_level, main=main)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from kubewake.cli import web_options as web
 from kubewake.cli.alert_options import ExternalUrlOption
+from kubewake.cli.option_groups import option_group
 from kubewake.cli.options import ConfigOption
 from kubewake.cli.service_options import LogLevel, LogLevelOption
 from kubewake.cli.source import PathsArgument, Source, reads
@@ -23,15 +24,15 @@ if TYPE_CHECKING:
 
 
 @reads()
+@option_group("access_options", web.AccessOptions)
 def serve(
     source: Source,
     paths: PathsArgument = None,
     config: ConfigOption = None,
     listen: web.PagesListenOption = "127.0.0.1:8080",
     external_url: ExternalUrlOption = None,
-    token_file: web.TokenFileOption = None,
-    proxy_authenticates: web.ProxyAuthenticatesOption = False,
-    allow_host: web.AllowHostOption = None,
+    *,
+    access_options: web.AccessOptions,
     sql_timeout: web.SqlTimeoutOption = web.DEFAULT_SQL_TIMEOUT,
     sql_memory: web.SqlMemoryOption = web.DEFAULT_SQL_MEMORY,
     log_level: LogLevelOption = LogLevel.info,
@@ -42,15 +43,7 @@ def serve(
 
     Example: kubewake serve must-gather.tar.gz
     """
-    from kubewake.web.access import parse_access
-
-    access = parse_access(
-        listen,
-        token_file=token_file,
-        proxy_authenticates=proxy_authenticates,
-        external_url=external_url,
-        allowed_hosts=allow_host or (),
-    )
+    access = access_options.parsed(listen, external_url)
     with answering(source, paths, config, sql_timeout, sql_memory) as answers:
         serve_pages(answers, access, listen, log_level)
 

@@ -19,13 +19,13 @@ from typer import Argument, Context, Option
 import kubewake
 from kubewake.cli.import_files import CapturedAtOption, opened_files
 from kubewake.cli.invocation import is_kubectl_plugin
+from kubewake.cli.option_groups import Command
 from kubewake.cli.options import DEFAULT_LAKE, ClusterFilter, LakeOption
 from kubewake.model.errors import InputError
 
 if TYPE_CHECKING:
     from kubewake import Lake
 
-Command = Callable[..., None]
 PathsArgument = Annotated[
     list[str] | None, Argument(metavar="PATH", help="Read these files or folders instead of a lake.")
 ]

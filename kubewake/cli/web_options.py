@@ -1,9 +1,13 @@
 """Options that `serve` and `run --ui` share."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+if TYPE_CHECKING:
+    from kubewake.web.access import Access
 
 DEFAULT_SQL_TIMEOUT = "20s"
 DEFAULT_SQL_MEMORY = "512Mi"
@@ -18,7 +22,7 @@ PagesListenOption = Annotated[
         "Any host but loopback needs a token or --proxy-authenticates.",
     ),
 ]
-TokenFileOption = Annotated[
+_TokenFileOption = Annotated[
     Path | None,
     Option(
         "--token-file",
@@ -27,7 +31,7 @@ TokenFileOption = Annotated[
         help="Holds the token that readers must give. Default: $KUBEWAKE_TOKEN.",
     ),
 ]
-ProxyAuthenticatesOption = Annotated[
+_ProxyAuthenticatesOption = Annotated[
     bool,
     Option(
         "--proxy-authenticates",
@@ -35,7 +39,7 @@ ProxyAuthenticatesOption = Annotated[
         help="Need no token on any address, since only a proxy that authenticates can reach it.",
     ),
 ]
-AllowHostOption = Annotated[
+_AllowHostOption = Annotated[
     list[str] | None,
     Option(
         "--allow-host",
@@ -54,3 +58,23 @@ SqlMemoryOption = Annotated[
     str,
     Option("--sql-memory", envvar="KUBEWAKE_SQL_MEMORY", metavar="SIZE", help="The memory for each reader's query."),
 ]
+
+
+@dataclass(frozen=True)
+class AccessOptions:
+    """Each field is an option of the command."""
+
+    token_file: _TokenFileOption = None
+    proxy_authenticates: _ProxyAuthenticatesOption = False
+    allow_host: _AllowHostOption = None
+
+    def parsed(self, listen: str, external_url: str | None = None) -> "Access":
+        from kubewake.web.access import parse_access
+
+        return parse_access(
+            listen,
+            token_file=self.token_file,
+            proxy_authenticates=self.proxy_authenticates,
+            external_url=external_url,
+            allowed_hosts=self.allow_host or (),
+        )
