@@ -23,6 +23,8 @@ class EncodedPod(Pod, dict=True, gc=True):
     """A pod from a watch, which is only stored or sent. Its `spec` is redacted JSON, and has no fields to read."""
 
     columns: ClassVar[SpecColumns]
+    spec_hash: ClassVar[int]
+    ports: ClassVar[str]
 
 
 def spec_columns(spec: PodSpec) -> SpecColumns:

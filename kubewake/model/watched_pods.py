@@ -8,7 +8,7 @@ looked up in a cache, and the names are put back into the redacted JSON.
 import re
 import secrets
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -17,6 +17,7 @@ from kubewake.model.objects.meta import Fields, Metadata, Partial
 from kubewake.model.objects.pod import PodSpec, PodStatus
 from kubewake.model.pod_rows import EncodedPod, SpecColumns, spec_columns
 from kubewake.model.provenance import Provenance, needs_provenance, provenance_of_parts
+from kubewake.model.spec_summaries import declared_ports, pod_spec_hash
 
 _NODE_FIELD, _VOLUME_FIELD = b'"nodeName":"', b'"name":"kube-api-access'
 _match_node, _match_volume = re.compile(rb'[a-z0-9.-]+(?=")').match, re.compile(rb'-[a-z0-9]{5}"').match
@@ -40,16 +41,27 @@ class WatchedPod(Fields):
     partial: Partial | None = None
 
 
+class _Redacted(NamedTuple):
+    pattern: bytes  # the redacted JSON, as a pattern for `%`
+    columns: SpecColumns
+    spec_hash: int
+    ports: str
+    # The footprint is free of placeholders. It is not if an anti-affinity selects on a label `name` or `nodeName`.
+    is_reusable: bool
+
+
 def finish_decoding(watched: WatchedPod) -> tuple[EncodedPod, Provenance | None]:
     """Raises one of UNDECODABLE if the spec is invalid."""
     meta, spec = watched.metadata, bytes(watched.spec)
     template, node, volume = _template_of(spec)
-    pattern, columns, is_reusable = _redacted(template)
-    if not is_reusable:
-        pattern, columns, _ = _redacted(template := spec)
+    redacted = _redacted(template)
+    if not redacted.is_reusable:
+        redacted = _redacted(template := spec)
+    pattern, columns, spec_hash, ports, _ = redacted
     encoded: Any = msgspec.Raw(pattern % {b"node": node, b"volume": volume})
     pod = EncodedPod("Pod", "v1", meta, watched.partial, encoded, watched.status)
-    vars(pod)["columns"] = (*columns[:-1], node.decode()) if columns[-1] == _ANY_NODE.decode() else columns
+    columns = (*columns[:-1], node.decode()) if columns[-1] == _ANY_NODE.decode() else columns
+    vars(pod).update(columns=columns, spec_hash=spec_hash, ports=ports)
     return pod, provenance_of_parts(pod, meta.managed_fields, template) if needs_provenance(pod) else None
 
 
@@ -66,13 +78,9 @@ def _template_of(spec: bytes) -> tuple[bytes, bytes, bytes]:
 
 
 @lru_cache(maxsize=2048)
-def _redacted(spec: bytes) -> tuple[bytes, SpecColumns, bool]:
-    """The redacted JSON as a pattern for `%`, the columns, and whether the footprint is free of placeholders.
-
-    It is not if the pod's anti-affinity has a selector on a label called `name` or `nodeName`.
-    """
+def _redacted(spec: bytes) -> _Redacted:
     decoded = _decode_spec(spec)
-    pattern = _encode(decoded).replace(b"%", b"%%").replace(_ANY_NODE, b"%(node)s").replace(_ANY_VOLUME, b"%(volume)s")
-    columns = spec_columns(decoded)
+    text, columns = _encode(decoded), spec_columns(decoded)
+    pattern = text.replace(b"%", b"%%").replace(_ANY_NODE, b"%(node)s").replace(_ANY_VOLUME, b"%(volume)s")
     footprint = columns[-2]
-    return pattern, columns, _RANDOM not in footprint
+    return _Redacted(pattern, columns, pod_spec_hash(text), declared_ports(decoded), _RANDOM not in footprint)

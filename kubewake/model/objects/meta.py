@@ -146,6 +146,9 @@ class Metadata(Fields):
                 return owner
         return _NOBODY
 
+    def change_cause(self) -> str | None:
+        return getattr(self.annotations, _CHANGE_CAUSE) if self.annotations else None
+
     def deletion_requested_at(self) -> datetime | None:
         """When the deletion was requested: one grace period before `deletionTimestamp`, which is a deadline."""
         if self.deletion_timestamp is None:
