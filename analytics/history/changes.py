@@ -1,18 +1,41 @@
 """What people and their tools changed, as typed rows. `sql/views/43_changes.sql` decides what a change is."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict, Unpack
+
+import polars as pl
 
 from kubewake.analytics.findings.field_change import FieldChange
 from kubewake.analytics.history.window import Window
+
+Action = Literal["created", "changed", "deleted"]
+
+SCHEMA = pl.Schema(
+    {
+        "at": pl.Datetime("us", "UTC"),
+        **dict.fromkeys(("action", "kind", "namespace", "name", "by", "note"), pl.String()),
+        "changes": pl.List(pl.Struct(dict.fromkeys(("field", "before", "after"), pl.String()))),
+        "across_gap": pl.Boolean(),
+        "routine": pl.Boolean(),
+        "uid": pl.String(),
+        "version_order": pl.Int64(),
+    }
+)
+"""The fields of `Change`, as the columns of a frame."""
+
+_QUERIES = {
+    "created": "history/change_creations",
+    "changed": "history/change_edits",
+    "deleted": "history/change_deletions",
+}
 
 
 @dataclass(frozen=True)
 class Change:
     at: datetime
-    action: Literal["created", "changed", "deleted"]
+    action: Action
     kind: str
     namespace: str | None
     name: str
@@ -30,40 +53,53 @@ class Change:
         return plain | {"changes": [each._asdict() for each in self.changes]}
 
 
-def read_changes(
-    window: Window,
-    *,
-    namespace: str | None = None,
-    kinds: Collection[str] | None = None,
-    names: Collection[str] | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    routine: bool = False,
-) -> list[Change]:
+class Selection(TypedDict, total=False):
+    namespace: str | None  # its objects and the Namespace itself
+    kinds: Collection[str] | None
+    names: Collection[str] | None
+    actions: Collection[Action]
+    since: datetime | None
+    until: datetime | None
+    routine: bool  # whether to include what Kubernetes did to the same objects
+
+
+def read_changes(window: Window, **selection: Unpack[Selection]) -> list[Change]:
     """The changes that this window shows, oldest first. Each call has a fixed cost, so ask for many objects at once.
 
-    A `namespace` selects its objects and the Namespace itself. With `routine`, what Kubernetes did to the same objects
-    is included. For a time before the window, call this on `window.covering(time)`.
+    For a time before the window, call this on `window.covering(time)`.
     """
-    selection = {
-        "namespace": namespace,
-        "kinds": None if kinds is None else list(kinds),
-        "names": None if names is None else list(names),
-    }
-    # These are the steps of the macro `_all_changes`, run one by one so that those without input are not planned.
-    window.run("history/changeable", **selection, since=since)
-    window.run("history/change_versions", **selection)
-    window.run("history/change_candidates", since=since)
-    changes = []
-    for (action,) in window.run("history/change_actions").fetchall():
-        found = window.frame(f"history/change_{action}", **({} if action == "deletions" else selection))
-        rows = found.drop("cluster").rename({"changed_at": "at", "changed_by": "by"})
-        changes += [
-            Change(changes=tuple(FieldChange(**each) for each in row.pop("fields")), **row)
-            for row in rows.iter_rows(named=True)
-            if (routine or row["routine"] is False) and (since or row["at"]) <= row["at"] <= (until or row["at"])
-        ]
-    return sorted(changes, key=lambda each: (each.at, each.version_order, each.uid, each.action, bool(each.routine)))
+    return [
+        Change(changes=tuple(FieldChange(**each) for each in row.pop("changes")), **row)
+        for row in change_frame(window, **selection).iter_rows(named=True)
+    ]
+
+
+def change_frame(window: Window, **selection: Unpack[Selection]) -> pl.DataFrame:
+    """`read_changes` as a frame, for the tens of thousands that an hour of a busy cluster has."""
+    found = [
+        frame.rename({"changed_at": "at", "changed_by": "by", "fields": "changes"}).select(*SCHEMA).cast(SCHEMA)
+        for frame in _frames_by_action(window, selection)
+    ]
+    changes = pl.concat([SCHEMA.to_frame(), *found])
+    if not selection.get("routine"):
+        changes = changes.filter(routine=False)
+    if since := selection.get("since"):
+        changes = changes.filter(pl.col("at") >= since)
+    if until := selection.get("until"):
+        changes = changes.filter(pl.col("at") <= until)
+    return changes.sort("at", "version_order", "uid", "action", "routine")
+
+
+def _frames_by_action(window: Window, selection: Selection) -> Iterator[pl.DataFrame]:
+    """The steps of the macro `_all_changes`, run one by one so that those without input are not planned."""
+    kinds, names = (None if each is None else list(each) for each in (selection.get("kinds"), selection.get("names")))
+    objects = {"namespace": selection.get("namespace"), "names": names}
+    window.run("history/changeable", **objects, kinds=kinds, since=selection.get("since"))
+    window.run("history/change_versions", **objects, kinds=kinds)
+    window.run("history/change_candidates", since=selection.get("since"))
+    for action, its_kinds in window.run("history/change_actions").fetchall():
+        if action in selection.get("actions", _QUERIES):
+            yield window.frame(_QUERIES[action], **({} if action == "deleted" else objects | {"kinds": its_kinds}))
 
 
 def distinct_changes(changes: Iterable[Change]) -> list[Change]:

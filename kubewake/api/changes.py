@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from kubewake.analytics.history.changes import Change, distinct_changes, read_changes
+from kubewake.analytics.history.changes import SCHEMA, change_frame
 from kubewake.analytics.history.shards import narrowed
 from kubewake.analytics.history.window import Shard, open_window, shards
 from kubewake.analytics.investigate.timeline.target import Target
@@ -15,16 +15,6 @@ from kubewake.lake.reading import retrying
 from kubewake.lake.store import Store
 from kubewake.model.errors import InputError
 from kubewake.model.times import rfc3339
-
-_SCHEMA = pl.Schema(
-    {
-        "cluster": pl.String(),
-        "at": pl.Datetime("us", "UTC"),
-        **dict.fromkeys(("action", "kind", "namespace", "name", "by", "note"), pl.String()),
-        "changes": pl.List(pl.Struct(dict.fromkeys(("field", "before", "after"), pl.String()))),
-        "across_gap": pl.Boolean(),
-    }
-)
 
 
 def list_changes(
@@ -43,18 +33,19 @@ def list_changes(
     if kind == "Namespace":
         kind = name = ""
 
-    def read(shard: Shard) -> list[Change]:
+    def read(shard: Shard) -> pl.DataFrame:
         with open_window(narrowed(store, shard, since) if since else shard) as window:
             kinds, names = [kind] if kind else None, [name] if name else None
-            return read_changes(window, namespace=namespace, kinds=kinds, names=names, since=since, until=until)
+            found = change_frame(window, namespace=namespace, kinds=kinds, names=names, since=since, until=until)
+            return found.select(pl.lit(window.cluster).alias("cluster"), pl.all())
 
-    rows = []
-    for extent in extents:
-        wanted = [shard for shard in shards(store, extent, since) if not until or shard.first_day <= until.date()]
-        found = distinct_changes(change for shard in wanted for change in retrying(store, partial(read, shard)))
-        rows += [
-            {"cluster": extent.cluster, **change.to_dict(), "across_gap": change.across_gap}
-            for change in reversed(found)
-            if not by or by.casefold() in (change.by or "").casefold()
-        ]
-    return pl.DataFrame(rows, schema=_SCHEMA).sort("at", descending=True, maintain_order=True)
+    wanted = [each for extent in extents for each in shards(store, extent, since)]
+    frames = [retrying(store, partial(read, each)) for each in wanted if not until or each.first_day <= until.date()]
+    # Where windows overlap, the earlier window's row is kept, since that window holds more of the preceding versions.
+    identity = pl.struct("cluster", "uid", "action", pl.when(action="changed").then("version_order"))
+    found = pl.concat([pl.DataFrame(schema={"cluster": pl.String(), **SCHEMA}), *frames])
+    found = found.filter(identity.is_first_distinct())
+    if by:
+        found = found.filter(pl.col("by").str.to_lowercase().str.contains(by.lower(), literal=True))
+    newest_first = found.reverse().sort("at", "cluster", descending=[True, False], maintain_order=True)
+    return newest_first.drop("routine", "uid", "version_order")

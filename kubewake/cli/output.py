@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import msgspec
 from rich import box
 from rich.console import Console, JustifyMethod
 from rich.table import Table
@@ -81,8 +82,11 @@ def print_document(document: Any, output: Format) -> None:
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], output: Format) -> None:
-    if output.is_document:
-        print_document([dict(zip(columns, row, strict=True)) for row in rows], output)
+    records = (dict(zip(columns, row, strict=True)) for row in rows)
+    if output is Format.json:  # with `indent`, the standard encoder is five times slower
+        print(msgspec.json.format(json.dumps(plain(list(records))), indent=2))
+    elif output.is_document:
+        print_document(list(records), output)
     elif output is Format.csv:
         write_csv(sys.stdout, columns, rows)
     else:

@@ -16,6 +16,8 @@ NUMBERS = int | float | Decimal
 
 def plain(value: Any) -> Any:
     """The value in JSON's types."""
+    if value is None or type(value) in (str, int, bool):  # first, since nearly every value is one of these
+        return value
     if isinstance(value, Mapping):
         return {str(key): plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

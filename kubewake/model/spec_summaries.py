@@ -5,7 +5,7 @@ import zlib
 
 from kubewake.model.objects.pod import PodSpec
 
-_NODE_NAME = re.compile(rb',"nodeName":"[^"]*"')
+_NODE_NAME = re.compile(rb',?"nodeName":"[^"]*"')
 _TOKEN_VOLUME = re.compile(rb'"name":"kube-api-access-\w+"')
 
 

@@ -9,11 +9,10 @@ create macro _recording_starts() as table
 
 -- Each version, reduced to a hash of what people set.
 create macro _change_versions(sources_table) as table
-    with sightings as (
+    with parsed as (
         select
-            * exclude (object, unplaced, managers, fingerprints, node),
+            * exclude (object),
             hash(_compared_parts(kind, unplaced)) as parts_hash,
-            if(fingerprints is null, null, hash(fingerprints)) as fingerprints_hash,
             json_extract_string(object, [
                 '$.metadata.annotations."kubernetes.io/change-cause"',
                 '$.metadata.deletionTimestamp',
@@ -23,7 +22,21 @@ create macro _change_versions(sources_table) as table
             -- Every pod gets a node, and that is nobody's change.
             select *, if(node is null, object, replace(object, ',"nodeName":"' || node || '"', '')) as unplaced
             from query_table(sources_table)
+            where spec_hash is null
         )
+    ),
+
+    sightings as (
+        select * exclude (object), hash(spec_hash, labels, allocatable) as parts_hash from query_table(sources_table)
+        where spec_hash is not null
+        union all by name
+        select
+            * replace (
+                list_extract(metadata, 1) as change_cause,
+                try_cast(list_extract(metadata, 2) as timestamptz)
+                - to_seconds(coalesce(try_cast(list_extract(metadata, 3) as bigint), 0)) as deletion_requested_at
+            )
+        from parsed
     )
 
     select
@@ -41,12 +54,13 @@ create macro _change_versions(sources_table) as table
         arg_min(changed_at, _preference(origin, changed_at)) as changed_at,
         -- A write that changes nothing returns the same version, so the earliest user is the one who made it.
         arg_min(audit_user, observed_at) as audit_user,
-        hash(min(parts_hash), max(parts_hash), min(fingerprints_hash), max(fingerprints_hash)) as state_hash,
-        max(list_extract(metadata, 1)) as cause,
-        min(
-            try_cast(list_extract(metadata, 2) as timestamptz)
-            - to_seconds(coalesce(try_cast(list_extract(metadata, 3) as bigint), 0))
-        ) as deletion_requested_at
+        hash(
+            min(parts_hash), max(parts_hash),
+            min(if(fingerprints is null, null, hash(fingerprints))),
+            max(if(fingerprints is null, null, hash(fingerprints)))
+        ) as state_hash,
+        max(change_cause) as cause,
+        min(deletion_requested_at) as deletion_requested_at
     from sightings
     group by cluster, kind, namespace, name, uid, version_order, deleted;
 

@@ -2,11 +2,14 @@
 
 import copy
 import json
+import shutil
 
 import duckdb
 import msgspec
+import polars as pl
 import pytest
 
+import kubewake
 from kubewake.analytics.history.changes import template_changes
 from kubewake.analytics.history.window import open_window, shards
 from kubewake.lake.catalog import refresh_catalog
@@ -179,3 +182,13 @@ def test_a_change_near_midnight_is_listed_once(tmp_path):
     story.scale(MIDNIGHT + 60, web, 4, by="kubectl")
     found = story.watched(tmp_path, MIDNIGHT + DAY / 2).changes()
     assert found["at"].to_list() == [at(MIDNIGHT + 60), at(MIDNIGHT - 60), at(MIDNIGHT - 120)]
+
+
+def test_files_without_the_summaries_of_specs_give_the_same_changes(lake, tmp_path):
+    copy_of_lake = shutil.copytree(lake.path, tmp_path / "lake")
+    for file in copy_of_lake.glob("*/cluster=*/day=*/*.parquet"):
+        rows = pl.read_parquet(file, hive_partitioning=False)
+        rows.drop("spec_hash", "change_cause", "ports", strict=False).write_parquet(file)
+
+    assert len(lake.changes()) > 10
+    assert kubewake.open(copy_of_lake).changes().equals(lake.changes())

@@ -65,7 +65,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
         return
     kinds, names = (set(column) for column in zip(*rewritten, strict=True))
     histories: defaultdict[tuple[Reference, str, str], list[_Write]] = defaultdict(list)
-    for change in read_changes(window, kinds=kinds, names=names, routine=True):
+    for change in read_changes(window, kinds=kinds, names=names, actions=["changed"], routine=True):
         for each in change.changes:
             subject = Reference(change.namespace, change.kind, change.name)
             histories[subject, change.uid, each.field].append(_Write(change.at, change.by, each))
