@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+import structlog
+
 from kubewake.ingest.kube.client import connect
 from kubewake.ingest.kube.scope import Cluster, check_names, identify_cluster
 from kubewake.model.errors import InputError
+from kubewake.model.observation import DEFAULT_CLUSTER
 from kubewake.model.times import parse_duration
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,8 @@ class Target:
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Cluster]:
         check_names(self.name, self.namespaces, self.kinds)
+        if self.context and self.name == DEFAULT_CLUSTER:  # lakes of release 1 have this name, whatever the context
+            log.warning("the cluster is stored as `default`; give it a name with --cluster", context=self.context)
         async with connect(self.kubeconfig, self.context) as api:
             yield await identify_cluster(api, self.name, self.namespaces, self.kinds)
 
