@@ -134,7 +134,9 @@ def test_incidents_and_outages_go_to_the_workloads_team_or_else_the_namespaces(r
     }
     minutes = figures(review, "unavailable_minutes")
     assert [minutes[team] for team in ("(all)", "retail", "money")] == [("13", "32"), ("10", "30"), ("3", "2")]
-    assert review.clusters[0].notes == []
+    assert review.clusters[0].notes == [
+        "Of 4 findings, 1 is part of another's incident and 1 never rose above info, which leaves 2 incidents."
+    ]
 
 
 def test_restarts_and_kills_are_those_of_the_period_and_count_once_across_midnight(review, lake):

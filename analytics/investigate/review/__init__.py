@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from kubewake.analytics.findings.finding import Finding
-from kubewake.analytics.findings.wording import listing, span
+from kubewake.analytics.findings.incidents import incidents
+from kubewake.analytics.findings.wording import count, listing, span
 from kubewake.analytics.investigate.review.reading import Period, Workload, read_end, read_period
 from kubewake.analytics.investigate.review.result import (
     ClusterReview,
@@ -16,7 +17,7 @@ from kubewake.analytics.investigate.review.result import (
     Team,
     Total,
 )
-from kubewake.analytics.investigate.review.totals import WHOLE, Teams, Totals, waits, workloads_of_incidents
+from kubewake.analytics.investigate.review.totals import WHOLE, Teams, Totals, is_counted, waits, workloads_of_incidents
 from kubewake.lake.extent import Extent
 from kubewake.lake.store import Store
 
@@ -56,7 +57,7 @@ def review_cluster(
         return Team(name, current.figures(name, scopes), before.figures(name, scopes), still_waiting[name])
 
     whole = team(WHOLE)
-    notes = [*_unrecorded(whole, period), *_unchecked(extent)]
+    notes = [*_unrecorded(whole, period), *_unchecked(extent), *_uncounted(findings, namespace)]
     if team_label and not any(label_values.values()):
         notes.append(f"No namespace or workload has the label {team_label}.")
     return ClusterReview(
@@ -119,6 +120,21 @@ def _unrecorded(whole: Team, period: Period) -> Iterator[str]:
             yield f"{name} was not recorded in full: the data covers {span(length * pods.recorded)} of {span(length)}."
         elif not workloads.is_complete:
             yield f"{name} lacks {span(length * (1 - workloads.recorded))} of Deployments, which were not recorded."
+
+
+def _uncounted(findings: Sequence[Finding], namespace: str | None) -> Iterator[str]:
+    """Says why there are fewer incidents than findings."""
+    own = [each for each in incidents(findings) if any(namespace in (None, it.namespace) for it in each.findings)]
+    counted = [each for each in own if is_counted(each)]
+    minor = sum(len(each.findings) for each in own if not is_counted(each))
+    folded = sum(len(each.folded) for each in counted)
+    reasons = [
+        *([f"{folded:,} {'is' if folded == 1 else 'are'} part of another's incident"] if folded else []),
+        *([f"{minor:,} never rose above info"] if minor else []),
+    ]
+    if reasons:
+        total = count(len(counted) + folded + minor, "finding")
+        yield f"Of {total}, {listing(reasons)}, which leaves {count(len(counted), 'incident')}."
 
 
 def _unchecked(extent: Extent) -> Iterator[str]:

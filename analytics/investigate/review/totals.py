@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from kubewake.analytics.findings.finding import Finding
-from kubewake.analytics.findings.incidents import incidents
+from kubewake.analytics.findings.incidents import Incident, incidents
 from kubewake.analytics.investigate.review.reading import Period, Workload
 from kubewake.analytics.investigate.review.result import Figures, Total, Waits
 
@@ -93,8 +93,12 @@ def workloads_of_incidents(findings: Sequence[Finding]) -> list[set[Workload]]:
         {Workload(finding.namespace, *finding.subject) for finding in incident.findings}
         | {Workload(*name.split("/", 2)) for each in incident.findings if each.impact for name in each.impact.workloads}
         for incident in incidents(findings)
-        if any(finding.peak_severity != "info" for finding in incident.findings)
+        if is_counted(incident)
     ]
+
+
+def is_counted(incident: Incident) -> bool:
+    return any(finding.peak_severity != "info" for finding in incident.findings)
 
 
 def waits(pods_by_seconds: Mapping[int, int]) -> Waits:
