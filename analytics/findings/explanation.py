@@ -34,6 +34,11 @@ class Explanation:
     not_judged: list[str] = field(default_factory=list)
     evidence: dict[str, Any] = field(default_factory=dict)
     trigger: Trigger | None = None  # that of the finding on the same problem, if one is known
+    workload: str | None = None  # as `Deployment/web`, if the summary is about it as a whole
+
+    @property
+    def title(self) -> str:
+        return f"{self.namespace}/{self.workload or self.pod}"
 
     def to_dict(self) -> dict[str, Any]:
         """As `explain --format json` prints it."""

@@ -10,6 +10,7 @@ from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.trigger import GO_BACK
 from kubewake.analytics.investigate.explain import explain
 from kubewake.analytics.investigate.explain_finding import explain_finding
+from kubewake.analytics.investigate.explain_workload import explain_workload
 from kubewake.analytics.investigate.suggestions import known_names, matches, rank, suggestion
 from kubewake.api.results import Findings
 from kubewake.lake.extent import Extent
@@ -43,7 +44,8 @@ def explain_named(
     if len(found) > 1:
         clusters = ", ".join(each.cluster for each in found)
         raise InputError(f"{text} is in the clusters {clusters}; choose one with --cluster")
-    if found and found[0].cause:
+    is_past_wait = bool(found) and found[0].state == "waited" and found[0].pod != target.name
+    if found and found[0].cause and not is_past_wait:
         stored = [] if is_small else stored_findings(store, found[0].cluster, found[0].at)
         return _with_trigger(found[0], target, detect() if is_small else stored)
     if found and found[0].pod == target.name:
@@ -59,7 +61,11 @@ def explain_named(
     if finding := next((each for each in about if not found or each.detector in _WITHOUT_PODS), None):
         return explain_finding(store, next(each for each in extents if each.cluster == finding.cluster), finding, at)
     if found:
-        return found[0]
+        extent = next(each for each in extents if each.cluster == found[0].cluster)
+        whole = explain_workload(store, extent, target, found[0], at)
+        if about:
+            return replace(whole, summary=f"{whole.summary} A finding is open on it: {about[0].summary}")
+        return _with_trigger(whole, target, current)
     if subject.kind in _OWNERS and at:
         raise NotFound(f"there is no pod of {text} in the data up to {rfc3339(at)}")
     return _no_finding(max(extents, key=lambda each: each.end), subject)

@@ -36,6 +36,7 @@ from kubewake.api.queries import Query, bind, find_query, queries, view_query
 from kubewake.api.results import Findings, coverage_of
 from kubewake.api.session import Session, open_session, query_once
 from kubewake.api.status import Status, lake_status
+from kubewake.api.unsettled import unsettled
 from kubewake.api.whatif import Files, manifests_to_judge
 from kubewake.lake import layout
 from kubewake.lake.extent import Extent, read_extent
@@ -167,6 +168,8 @@ class Lake:
             last_check=self._is_temporary and now is None,
         )
         coverage = [coverage_of(extent, start, stop, failed[extent.cluster]) for extent in extents]
+        if self._is_temporary and not (found or watching or start or now):
+            coverage = [replace(each, unsettled=unsettled(self.sql, each)) for each in coverage]
         return Findings(found, coverage, watching)
 
     def finding(

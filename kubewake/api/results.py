@@ -41,6 +41,8 @@ class Coverage:
     failed_detectors: dict[str, str] = field(default_factory=dict)  # the error of each whose findings are missing
     one_look: bool = False  # a live cluster was listed once, so the data has no history beyond its Events
     only_namespace: str | None = None  # that look was allowed to read no other
+    # For files without a finding: the `namespace`, `kind`, `name` and `sign` of what is amiss but cannot be judged.
+    unsettled: list[dict[str, str]] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         times = {"since": rfc3339(self.since), "until": rfc3339(self.until)}
@@ -109,7 +111,11 @@ class Findings(Sequence[Finding]):
         # A component of the control plane serves every namespace, and the pods that wait for it have no finding.
         causes |= {finding.id for finding in self if finding.subject.kind == "Component"}
         shown = [each for each in self if each.namespace == namespace or each.id in causes]
-        return replace(self.where(namespace=namespace), findings=shown)
+        coverage = [
+            replace(each, unsettled=[it for it in each.unsettled if it["namespace"] in (namespace, "")])
+            for each in self.coverage
+        ]
+        return replace(self.where(namespace=namespace), findings=shown, coverage=coverage)
 
     def to_frame(self) -> pl.DataFrame:
         """One row each, without `fix` and `evidence`."""

@@ -24,7 +24,7 @@ from kubewake.cli.subjects import warn_of_unknown_namespace
 from kubewake.model.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
-    from kubewake import Findings, Lake
+    from kubewake import Findings
     from kubewake.service.follow import Following
 
 _NOT_WITH_FOLLOW = (
@@ -41,10 +41,6 @@ _ONLY_WITH_FOLLOW = (
     "listen",
     "log_level",
     "external_url",
-)
-_LAST_PRINTED_WARNING = (
-    "select reason, message from events where type = 'Warning' and starts_with(uid, 'hash-') "
-    "order by last_at desc limit 1"
 )
 
 
@@ -116,8 +112,6 @@ def detect(
             findings = findings.in_namespace(source.namespace)
             if not findings and not findings.watching:
                 warn_of_unknown_namespace(opened, source.namespace)
-        if paths and not findings and not findings.watching:
-            _note_printed_warnings(opened)
     if not findings.coverage:
         empty = f"{opened.path} holds no data {'for that time' if since or at else 'yet'}, so there is nothing to judge"
         raise ServiceError(empty) if fail_on else InputError(empty)
@@ -129,15 +123,6 @@ def detect(
         if fail_on:
             raise ServiceError(f"--fail-on cannot be judged: {missing}")
         note(f"warning: {missing}")
-
-
-def _note_printed_warnings(lake: "Lake") -> None:
-    """Pasted Events often come without their object, so a Warning that is old or brief may still be the fault."""
-    for reason, message in lake.sql(_LAST_PRINTED_WARNING).rows():
-        note(
-            f"No lasting fault is shown, but the text holds a Warning. {reason}: {(message or '')[:400].rstrip('.')}. "
-            "If that may still hold, paste the whole output of `kubectl describe` for its object."
-        )
 
 
 def _refuse_flags_of_other_mode(context: Context, follow: bool) -> None:

@@ -24,6 +24,7 @@ CapturedAtOption = Annotated[
     str | None,
     Option("--captured-at", metavar="TIME", help="When the files were saved. Ages such as 7m count back from it."),
 ]
+_QUIET_BYTES = 1_000_000  # below this, only the start of the program takes time
 _QUIET_SECONDS = 2
 _LOG_SECONDS = 15
 _ONLY_MANIFESTS = (
@@ -115,7 +116,7 @@ def _progress() -> Iterator[Callable[[int, int | None], None]]:
 
     def show(done: int, total: int | None) -> None:
         nonlocal due, shown
-        if time.monotonic() >= due:
+        if time.monotonic() >= due and (total is None or total >= _QUIET_BYTES):
             due, shown = time.monotonic() + (0.2 if terminal else _LOG_SECONDS), True
             share = f" of {total / 1e6:,.0f} MB ({min(done / total, 1):.0%})" if total else " MB"
             print(f"Reading: {done / 1e6:,.0f}{share}", end="\r" if terminal else "\n", file=sys.stderr, flush=True)

@@ -15,6 +15,7 @@ from kubewake.api.results import Coverage, Findings
 from kubewake.cli.output import LONGEST_LINE, console, paragraph, print_command, print_steps
 from kubewake.model.kinds import DUMP_COMMAND
 from kubewake.model.refusals import is_unread_optional_kind
+from kubewake.model.text import alternatives
 
 ONE_LOOK = (
     "One look shows the present, and Events of about the last hour. It cannot show pods that are gone, deletions, or "
@@ -114,8 +115,21 @@ def _print_watching(screen: Console, watching: Sequence[Finding], most: int, *, 
     screen.print()
 
 
+def _print_unsettled(screen: Console, coverage: Coverage) -> None:
+    if not coverage.unsettled:
+        return
+    paragraph(screen, "Unsettled: the data shows trouble, but not whether it lasts", style="bold yellow")
+    for each in coverage.unsettled:
+        title = "/".join(filter(None, [each["namespace"], each["kind"], each["name"]]))
+        paragraph(screen, one_line(f"{title}: {each['sign']}"), "  - ", "    ")
+    paragraph(screen, "To settle it, paste the whole output of `kubectl describe` for that object.")
+    screen.print()
+
+
 def _print_coverage(screen: Console, coverage: Coverage, counts: dict[str, int]) -> None:
-    tally = ", ".join(f"{number} {severity}" for severity, number in counts.items() if number) or "no findings"
+    _print_unsettled(screen, coverage)
+    tally = ", ".join(f"{number} {severity}" for severity, number in counts.items() if number)
+    tally = tally or ("too little is shown to judge it" if coverage.unsettled else "no findings")
     period = (
         f"from {moment(coverage.since)} to {moment(coverage.until)}"
         if coverage.since < coverage.until and not coverage.one_look
@@ -130,7 +144,7 @@ def _print_coverage(screen: Console, coverage: Coverage, counts: dict[str, int])
         for kind in ("Pod", "Node", "Event")
         if kind not in coverage.kinds
     ]:
-        hidden = f"The data holds no {' or '.join(lacking)}, which hides some incidents and causes."
+        hidden = f"The data holds no {alternatives(lacking)}, which hides some incidents and causes."
         if coverage.one_look:
             paragraph(screen, hidden)
         else:
@@ -171,7 +185,7 @@ def print_explanation(explanation: Explanation) -> None:
     screen = console()
     style = _STYLES["critical" if explanation.outlook == "blocked" else "warning" if explanation.cause else "info"]
     verdict = explanation.outlook if explanation.state == "waiting" and explanation.outlook else explanation.state
-    title = one_line(f"{explanation.namespace}/{explanation.pod}")
+    title = one_line(explanation.title)
     cause = f" {explanation.cause}" if explanation.cause else ""
     _heading(
         screen,

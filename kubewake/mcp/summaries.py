@@ -49,6 +49,7 @@ def data_summary(found: Findings) -> list[dict[str, Any]]:
             "only_namespace": each.only_namespace,
             "gaps": [gap.to_dict() for gap in reversed(each.gaps)],
             "failed_detectors": each.failed_detectors,
+            "unsettled": each.unsettled,
         }
         for each in found.coverage
     ]

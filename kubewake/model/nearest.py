@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from kubewake.model.text import alternatives
+
 _MOST = 3
 
 
@@ -31,7 +33,7 @@ def is_slip(typed: str, name: str) -> bool:
 def offer(names: Iterable[str]) -> str:
     """The end of an error message, or nothing."""
     offered = list(names)
-    return f"; did you mean {' or '.join(offered)}?" if offered else ""
+    return f"; did you mean {alternatives(offered)}?" if offered else ""
 
 
 def did_you_mean(word: str, names: Iterable[str]) -> str:

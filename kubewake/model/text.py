@@ -1,6 +1,7 @@
 """Escapes and shortens text from a cluster or a file, so that it is safe to show in a terminal or a spreadsheet."""
 
 import re
+from collections.abc import Iterable
 
 # C0 and C1 controls except tab and newline, the marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -15,6 +16,12 @@ def printable(text: str) -> str:
 def spreadsheet_cell(text: str) -> str:
     """The text with a leading apostrophe if a spreadsheet would run it as a formula."""
     return printable(f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r") else text)
+
+
+def alternatives(words: Iterable[str]) -> str:
+    """`a`, `a or b`, `a, b or c`."""
+    *first, last = list(words) or [""]
+    return f"{', '.join(first)} or {last}" if first else last
 
 
 def truncated(message: str) -> str:

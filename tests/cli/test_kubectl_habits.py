@@ -9,7 +9,7 @@ import yaml
 import kubewake
 from kubewake.cli.invocation import PLUGIN, program_name
 from kubewake.model.kinds import DUMP_COMMAND
-from kubewake.model.nearest import is_slip
+from kubewake.model.nearest import did_you_mean, is_slip
 from tests.harness import in_process, manifests
 from tests.story import DAY, HOUR, Story
 
@@ -89,8 +89,11 @@ def test_the_nearest_names_come_before_earlier_days_are_searched(lake):
     ]
 
 
-def test_a_kind_and_a_name_may_be_two_words(lake):
-    assert json.loads(run(lake, "explain sts db -o json").stdout)["pod"] == "db-0"
+def test_a_kind_and_a_name_may_be_two_words_and_a_workload_that_runs_is_explained_as_a_whole(lake):
+    answer = json.loads(run(lake, "explain sts db -o json").stdout)
+
+    assert (answer["pod"], answer["workload"], answer["state"]) == ("db-0", "StatefulSet/db", "running")
+    assert answer["summary"].startswith("StatefulSet db has 1 of 1 pod ready, on 1 node. None has restarted.")
 
 
 def test_an_object_without_pods_is_explained_by_its_finding(lake):
@@ -166,3 +169,7 @@ def test_import_keeps_the_kinds_that_the_configuration_names(tmp_path):
 )
 def test_a_slip_of_the_hand_is_told_from_a_sibling(typed, name, slipped):
     assert is_slip(typed, name) is slipped
+
+
+def test_several_names_are_offered_as_a_list():
+    assert did_you_mean("web", ["web-a", "web-b", "web-c"]) == "; did you mean web-c, web-b or web-a?"

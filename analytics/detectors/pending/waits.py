@@ -36,6 +36,7 @@ _QUEUES = ("scheduling_gate", "gang")
 _BATCH_KINDS = ("Job", "CronJob", "TaskRun", "PipelineRun")
 _WORST_FIRST = ("blocked", "depends", "transient")
 _REVISIONS_JUDGED = 3
+_SAME_MOMENT = timedelta(seconds=2)  # a file that ends this soon after a wait began is dated by that wait alone
 _AUTOSCALER_DELAY = timedelta(seconds=20)  # by then an autoscaler has said whether it adds a node
 
 
@@ -162,7 +163,10 @@ def _episode(
     who = f"Pod {sample.name}" if len(counted) == 1 else count(len(counted), "pod")
     length = ("" if len(counted) == 1 else "up to ") + span(max(wait.length for wait in counted))
     if still and sample.doubt == "warnings_only":
-        opening = f"{who} found no node for {length}, and may have one by now: the data holds only Warning Events."
+        lasted = f" for {length}" if sample.length >= _SAME_MOMENT else ""
+        opening = f"{who} found no node{lasted}, and may have one by now: the data holds only Warning Events."
+    elif still and is_young and sample.doubt == "undated" and sample.length >= _SAME_MOMENT:
+        opening = f"{who} found no node for {length}, as far as the data shows."
     elif still and is_young and sample.doubt == "undated":
         opening = f"{who} found no node. The file does not show for how long; give its time with --captured-at."
     elif still:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from kubewake.analytics.diagnosis.scheduling.node_set import NodeSet
 from kubewake.analytics.findings.wording import listing
 from kubewake.model.errors import InputError
+from kubewake.model.text import alternatives
 
 
 def nodes_named(nodes: NodeSet, name: str) -> frozenset[str]:
@@ -34,7 +35,7 @@ def _nearest(word: str, known: Iterable[str]) -> str:
     names = list(known)
     close = [each for each in names if word and word in each][:3] or get_close_matches(word, names)
     return (
-        f"; did you mean {' or '.join(close)}?"
+        f"; did you mean {alternatives(close)}?"
         if close
         else f"; there {'is' if len(names) == 1 else 'are'} {listing(names, 6)}"
     )

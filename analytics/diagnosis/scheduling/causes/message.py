@@ -12,6 +12,7 @@ from kubewake.analytics.diagnosis.scheduling.filters.nodes import selector_text
 from kubewake.analytics.diagnosis.scheduling.replay import other_scheduler
 from kubewake.analytics.diagnosis.scheduling.replayed_pod import SHORTAGES, ReplayedPod, WaitDiagnosis
 from kubewake.analytics.findings.wording import Step, kubectl, listing
+from kubewake.model.text import alternatives
 
 # The reasons of the first filters. A cluster with several node pools reports these for any pending pod.
 SORTING = frozenset(["node_selector", "taint", "node_unschedulable", "node_condition"])
@@ -101,7 +102,7 @@ def from_reasons(replayed: ReplayedPod, reasons: Collection[str], outlook: Outlo
         cause = "missing_pvc"
     summary = f"The scheduler says: {replayed.quoted_message}."
     if known:
-        obstacles = " or ".join(obstacle for _, obstacle, _ in known.values())
+        obstacles = alternatives(obstacle for _, obstacle, _ in known.values())
         summary += f" So the obstacle {'may be' if cause == 'unknown' else 'is'} {obstacles}."
     summary += _own_terms(replayed, reasons)
     fix = [Step(advice) for _, _, advice in known.values()]
