@@ -43,6 +43,8 @@ def explain_workload(
 
     row = retrying(store, read)
     kind, pod = row.kind or row.kind_by_pods, f"Pod {of_pod.pod}: {of_pod.summary}"
+    if of_pod.cause and not (row.pods and kind in _KEEP_PODS_RUNNING):
+        return of_pod
     if kind not in _KEEP_PODS_RUNNING:
         return replace(of_pod, summary=pod)
     is_plain = of_pod.state == "running"

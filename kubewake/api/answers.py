@@ -19,6 +19,7 @@ from kubewake.analytics.findings.incidents import incidents
 from kubewake.api.confined import ConfinedSql, Rows, SqlLimits, SqlRequest
 from kubewake.api.finding_ids import LEAD, find_by_id, find_incident, is_id
 from kubewake.api.lake import Lake, When
+from kubewake.api.queries import ready_made
 from kubewake.api.results import Findings, coverage_of
 from kubewake.api.shared_results import Result, SharedResults
 from kubewake.api.shown_findings import Question, Shown, ShownFindings
@@ -155,7 +156,7 @@ class Answers:
         """Runs one read-only statement, or the ready-made query of that name, confined to the lake and to limits."""
         lake, name = self.lake(cluster), query.strip()
         if re.fullmatch(r"[\w-]+", name) and name.lower() not in _ONE_WORD_STATEMENTS:
-            query, params, start, end = lake._ready_made(name, since or None, until or None, params or {})
+            query, params, start, end = ready_made(name, since or None, until or None, params or {}, lake._time)
         else:
             start, end = lake._time(since or None), lake._time(until or None)
         if not name:

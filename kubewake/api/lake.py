@@ -1,10 +1,9 @@
-"""The object that `kubewake.open` returns."""
+"""The object that `kubewake.open` returns. Its methods read their arguments, and leave the work to other modules."""
 
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -14,13 +13,11 @@ import polars as pl
 
 from kubewake import sql
 from kubewake.analytics.engine.custom import CustomDetector
-from kubewake.analytics.engine.detection import detect
 from kubewake.analytics.engine.settings import load_settings
 from kubewake.analytics.engine.stored import stored_findings
 from kubewake.analytics.findings.explanation import Explanation
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.whatif import WhatIf
-from kubewake.analytics.history.window import DAWN
 from kubewake.analytics.investigate.explain_finding import explain_finding
 from kubewake.analytics.investigate.object_state import ObjectState
 from kubewake.analytics.investigate.timeline.lookup import find_trace
@@ -28,15 +25,16 @@ from kubewake.analytics.investigate.timeline.story import story
 from kubewake.analytics.investigate.timeline.target import parse_target, target_of
 from kubewake.analytics.investigate.timeline.trace import cut_to_life
 from kubewake.api.changes import list_changes
+from kubewake.api.detecting import detect_between
 from kubewake.api.explaining import explain_named
 from kubewake.api.finding_ids import find_by_id, find_incident, is_id
 from kubewake.api.full_names import full_name
 from kubewake.api.history import History, find_state, search_parameters
-from kubewake.api.queries import Query, bind, find_query, queries, view_query
-from kubewake.api.results import Findings, coverage_of
+from kubewake.api.queries import Query, find_query, queries, ready_made, view_query
+from kubewake.api.results import Findings
 from kubewake.api.session import Session, open_session, query_once
 from kubewake.api.status import Status, lake_status
-from kubewake.api.unsettled import unsettled
+from kubewake.api.unsettled import with_unsettled
 from kubewake.api.whatif import Files, manifests_to_judge
 from kubewake.lake import layout
 from kubewake.lake.extent import Extent, read_extent
@@ -54,8 +52,6 @@ if TYPE_CHECKING:
 
 When = str | datetime | timedelta
 """A time; or a duration (`2h`) or a time of day (`09:12`), which count back from the end of the data."""
-
-_DAY = timedelta(days=1)
 
 
 class Lake:
@@ -127,7 +123,7 @@ class Lake:
         """Runs a ready-made query: at its `time`, or from `since` to `until`, by default the last 24 hours."""
         takes_namespace = any(each.name == "namespace" for each in find_query(name).parameters)
         namespace = None if takes_namespace else params.pop("namespace", None)
-        text, values, start, end = self._ready_made(name, since, until, params)
+        text, values, start, end = ready_made(name, since, until, params, self._time)
         return self.sql(text, values, since=start, until=end, namespace=namespace)
 
     def detect(
@@ -145,32 +141,19 @@ class Lake:
         `config` is a TOML file of thresholds and mutes. `detectors` are your own: functions, or paths of `.sql` or
         `.py` files. With an `executor`, each cluster's days are scanned in parallel.
         """
-        settings = load_settings(config)
-        now = self._time(at)
-        extents = self._extents(now)
-        if not extents:
-            return Findings([], [])
-        end = max(extent.end for extent in extents)
-        start, stop = (None if when is None else resolve(when, lambda: end) for when in (since, until))
-        if start and stop and start > stop:
-            raise InputError(f"since ({rfc3339(start)}) is after until ({rfc3339(stop)})")
-        if stop and stop < end:
-            now, extents = stop, self._extents(stop)
-        extents = [each for each in extents if each.end >= (start or each.end)]
-        found, failed, watching = detect(
+        found = detect_between(
             self._store,
-            extents,
-            settings,
-            since=start,
-            at=now,
+            self._extents,
+            load_settings(config),
+            since,
+            until,
+            at=self._time(at),
             custom=detectors,
             executor=executor,
-            last_check=self._is_temporary and now is None,
+            is_temporary=self._is_temporary,
         )
-        coverage = [coverage_of(extent, start, stop, failed[extent.cluster]) for extent in extents]
-        if self._is_temporary and not (found or watching or start or now):
-            coverage = [replace(each, unsettled=unsettled(self.sql, each)) for each in coverage]
-        return Findings(found, coverage, watching)
+        is_whole_excerpt = self._is_temporary and since is None and until is None and at is None
+        return with_unsettled(found, self.sql) if is_whole_excerpt else found
 
     def finding(
         self,
@@ -206,17 +189,11 @@ class Lake:
 
     def post_mortem(self, incident: str | Finding | Findings) -> str:
         """A draft in Markdown, for the incident of a finding or its id, or for the worst one among these findings."""
-        from kubewake.analytics.investigate.post_mortem import render_post_mortem
+        from kubewake.api.reports import draft_post_mortem
 
         if not isinstance(incident, Findings):
             incident = self.incident(incident if isinstance(incident, str) else incident.id)
-        if not incident:
-            raise InputError("there is no finding to write a post-mortem on")
-        worst = incident.incidents()[0]
-        for extent in self._judged_extents(incident):
-            if extent.cluster == worst.root.cluster:
-                return render_post_mortem(self._store, extent, worst)
-        raise InputError(f"{self.path} holds no data of {worst.root.cluster} for that time")
+        return draft_post_mortem(self._store, self._extents(), incident)
 
     def explain(self, pod: str | Finding, *, at: When | None = None) -> Explanation:
         """Why `NAMESPACE/POD` does not, or did not, run. For a workload, as a finding names it, its worst pod.
@@ -364,18 +341,10 @@ class Lake:
         self, path: str | os.PathLike[str], findings: Findings | None = None, review: "Review | None" = None
     ) -> Path:
         """Writes these findings, or all, as one HTML page that opens offline. A `review` goes at its top."""
-        from kubewake.analytics.investigate.report import render_report
+        from kubewake.api.reports import write_report
 
         found = self.detect() if findings is None else findings
-        if not found.coverage:
-            raise InputError(f"{self.path} holds no data for that time, so there is nothing to report on")
-        failed = {each.cluster: each.failed_detectors for each in found.coverage}
-        page = render_report(self._store, self._judged_extents(found), found, failed, review)
-        try:
-            Path(path).write_text(page, encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
-        return Path(path)
+        return write_report(self._store, self._extents(), path, found, review)
 
     def pods(
         self, namespace: str | None = None, *, since: When | None = None, until: When | None = None
@@ -406,32 +375,6 @@ class Lake:
     def nodes_at(self, at: When | None = None) -> pl.DataFrame:
         """The nodes that existed at that time, each in the version that it had."""
         return self._query_at("from nodes_at($t) order by cluster, name", at)
-
-    def _ready_made(
-        self, name: str, since: When | None, until: When | None, params: dict[str, Any]
-    ) -> tuple[str, dict[str, Any], datetime | None, datetime | None]:
-        """A ready-made query's SQL, the values of its parameters, and the time whose files it needs."""
-        query = find_query(name)
-        values = bind(query, params)
-        end = self._time(values.get("time") or until or timedelta(0))
-        assert end is not None
-        # A query about one moment reads only that day's files, and those of its `minutes` before it.
-        start = self._time(since) or end - (timedelta(minutes=values.get("minutes", 0)) if "time" in values else _DAY)
-        if start > end:
-            raise InputError(f"since ({rfc3339(start)}) is after until ({rfc3339(end)})")
-        times = {"since": start, "until": end, "time": end}
-        if "$before" in query.text:
-            start = times["before"] = start - min(end - start, start - DAWN)
-        values |= {key: time for key, time in times.items() if f"${key}" in query.text}
-        return query.text, values, start, end
-
-    def _judged_extents(self, findings: Findings) -> list[Extent]:
-        return [
-            replace(extent, start=each.since, end=each.until, gaps=each.gaps)
-            for extent in self._extents()
-            for each in findings.coverage
-            if each.cluster == extent.cluster
-        ]
 
     def _subject(self, subject: str | Finding) -> str | Finding:
         return self.finding(subject) if isinstance(subject, str) and is_id(subject) else subject

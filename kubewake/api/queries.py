@@ -9,15 +9,17 @@ start of the period of the same length that ends at `$since`.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, NamedTuple
 
 from kubewake import sql
+from kubewake.analytics.history.window import DAWN
 from kubewake.model.errors import InputError
+from kubewake.model.times import rfc3339
 
 _PARAMETER = re.compile(r"^-- \$(\w+)(!?)(?: = (\d+))?: (.*)$", re.MULTILINE)
 
@@ -42,6 +44,26 @@ class Query:
     question: str
     parameters: list[Parameter]
     text: str
+
+
+def ready_made(
+    name: str, since: Any, until: Any, params: Mapping[str, Any], as_time: Callable[[Any], datetime | None]
+) -> tuple[str, dict[str, Any], datetime, datetime]:
+    """A ready-made query's SQL, the values of its parameters, and the time whose files it needs."""
+    query = find_query(name)
+    values = bind(query, params)
+    end = as_time(values.get("time") or until or timedelta(0))
+    assert end is not None
+    # A query about one moment reads only that day's files, and those of its `minutes` before it.
+    length = timedelta(minutes=values.get("minutes", 0)) if "time" in values else timedelta(days=1)
+    start = as_time(since) or end - length
+    if start > end:
+        raise InputError(f"since ({rfc3339(start)}) is after until ({rfc3339(end)})")
+    times = {"since": start, "until": end, "time": end}
+    if "$before" in query.text:
+        start = times["before"] = start - min(end - start, start - DAWN)
+    values |= {key: time for key, time in times.items() if f"${key}" in query.text}
+    return query.text, values, start, end
 
 
 def bind(query: Query, given: Mapping[str, Any]) -> dict[str, Any]:
