@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +19,8 @@ from kubewake.analytics.history.versions import Version
 from kubewake.lake.frames import query_frame, to_polars
 from kubewake.lake.hourly_checkpoints import files_within, read_checkpoint
 from kubewake.lake.lazy_views import LazyViews
-from kubewake.lake.reading import Connection, Slice, connect, hide_imported
+from kubewake.lake.reading import Connection, Slice, connect, narrow
+from kubewake.lake.statements import execute
 from kubewake.lake.store import Store, open_store
 
 __all__ = ["DAWN", "Query", "Shard", "Window", "open_window", "shards"]
@@ -36,14 +37,20 @@ def open_window(shard: Shard) -> Iterator["Window"]:
     store = open_store(shard.lake)
     files = shard_files(store, shard)
     checkpoint = read_checkpoint(store, files, shard.first_day, shard.after) if shard.after else {}
-    files, part = files_within(files, shard.after, shard.before), Slice(checkpoint, shard.before, shard.namespaces)
+    files, part = files_within(files, shard.after, shard.before), Slice(checkpoint, shard.before)
     with ExitStack() as cleanup:
         connection = cleanup.enter_context(
             connect(store, files, at=shard.at, part=part, views=False, many_queries=True)
         )
-        if shard.watched_only and shard.extent.imported_until:
-            hide_imported(connection)
+        narrow(connection, shard.namespaces, hide_imported=shard.watched_only and bool(shard.extent.imported_until))
         yield Window(shard, store, connection, cleanup)
+
+
+@cache
+def _read(query: Query) -> tuple[str, list[str]]:
+    """The query's text, and the shared temporary tables that it names."""
+    text = query.read_text(encoding="utf-8") if isinstance(query, Path) else sql.read(query)
+    return text, _SHARED_TABLE.findall(text)
 
 
 class Window:
@@ -68,17 +75,17 @@ class Window:
 
     def run(self, query: Query, /, **parameters: Any) -> Connection:
         """Runs one of our `.sql` files. Fetch its rows before the next query."""
-        return self._connection.execute(self._prepared(query), parameters)
+        return execute(self._connection, self._prepared(query), parameters)
 
     def frame(self, query: Query, /, **parameters: Any) -> pl.DataFrame:
         # A relation over the query itself would be bound twice, which for a small window is a fifth of the cost.
-        self._connection.execute(f"create or replace temp table _result as\n{self._prepared(query)}", parameters)
+        execute(self._connection, f"create or replace temp table _result as\n{self._prepared(query)}", parameters)
         return to_polars(self._connection.table("_result"))
 
     def _prepared(self, query: Query) -> str:
         """The query's text, once the views and temporary tables that it reads are made."""
-        text = query.read_text(encoding="utf-8") if isinstance(query, Path) else sql.read(query)
-        for table in _SHARED_TABLE.findall(text):
+        text, tables = _read(query)
+        for table in tables:
             if table not in self._tables:
                 self._tables.add(table)
                 self.run(f"history/{table}")
@@ -94,6 +101,17 @@ class Window:
             self._results[function] = arguments, function(self, *arguments)
         result: T = self._results[function][1]
         return result
+
+    def holds(self, *kinds: str) -> bool:
+        """Whether one of these kinds is recorded and has a row here. Without one, a query about it need not be planned.
+
+        It does not answer for Pod and Node.
+        """
+        return any(self.extent.has(kind) and kind in self._kinds for kind in kinds)
+
+    @cached_property
+    def _kinds(self) -> set[str]:
+        return {kind for (kind,) in self.run("history/kinds").fetchall()}
 
     @cached_property
     def nodes(self) -> NodeHistory:

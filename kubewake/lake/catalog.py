@@ -46,18 +46,28 @@ def _schema(table: str) -> str:
     return f"map {{{', '.join(columns)}}}"
 
 
-def raw_view(table: str, patterns: Sequence[str], condition: str = "true", *, in_memory: bool = False) -> str:
-    """The statement for `_raw_TABLE`, on which all other views build. Its rows may hold duplicates."""
-    if patterns:
-        source = f"""read_parquet([{", ".join(map(literal, patterns))}], schema = {_schema(table)},
-            hive_partitioning = true, hive_types = {{'cluster': 'varchar', 'day': 'date'}})"""
-    else:
-        columns = {"cluster": "varchar", "day": "date", **TABLES[table]}
-        source = f"(select {', '.join(f'null::{kind} as {name}' for name, kind in columns.items())} where false)"
-    rows = f"select cluster, day, {', '.join(TABLES[table])} from {source} where {condition}"
-    if in_memory:
-        return f"create table _loaded_{table} as {rows}; create view _raw_{table} as from _loaded_{table};"
-    return f"create view _raw_{table} as {rows};"
+def raw_view(table: str, patterns: Sequence[str], condition: str = "true", *, deferred: bool = False) -> str:
+    """The statement for `_raw_TABLE`, on which all other views build. Its rows may hold duplicates.
+
+    A `deferred` view opens no file until a query reads it, and does not know its columns until then.
+    """
+    options = " with (defer_binding)" if deferred else ""
+    return f"create view _raw_{table}{options} as {_raw_rows(table, patterns, condition)};"
+
+
+def raw_table(table: str, patterns: Sequence[str], condition: str) -> str:
+    """Like `raw_view`, with the rows read into memory."""
+    return f"create table _raw_{table} as {_raw_rows(table, patterns, condition)};"
+
+
+def _raw_rows(table: str, patterns: Sequence[str], condition: str) -> str:
+    columns = {"cluster": "varchar", "day": "date", **TABLES[table]}
+    if not patterns:
+        return f"select {', '.join(f'null::{kind} as {name}' for name, kind in columns.items())} where false"
+    return f"""select {", ".join(columns)}
+        from read_parquet([{", ".join(map(literal, patterns))}], schema = {_schema(table)},
+            hive_partitioning = true, hive_types = {{'cluster': 'varchar', 'day': 'date'}})
+        where {condition}"""
 
 
 def _raw_view_of_folder(store: Store, table: str) -> str:

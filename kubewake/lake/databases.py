@@ -1,65 +1,104 @@
-"""Reuses in-memory DuckDB databases, because starting one and defining the macros takes longer than a small query."""
+"""Reuses in-memory DuckDB databases, because starting one and defining its views takes longer than a small query.
+
+A database keeps its macros, the views that `LazyViews` has defined, and its `_raw_` sources in the catalog `memory`.
+"""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 import duckdb
 
 from kubewake import sql
-from kubewake.lake.catalog import new_connection
-from kubewake.lake.layout import DataFile
-from kubewake.lake.store import Store
+from kubewake.lake.catalog import checkpoint_macro, new_connection
+from kubewake.lake.statements import execute
+from kubewake.lake.store import Entry, Store
 from kubewake.sql import literal
 
 # A database is closed after reading this much, since it caches file footers and frees memory only on closing.
 _MOST_BYTES_READ = 32 * 2**20
+_MOST_BYTES_HELD = 32 * 2**20  # by the tables of an idle database
+# With one thread an idle database runs none of its own, so the process can fork or exit safely.
+_RELEASE = """
+    detach borrowed; set temp_directory = ''; set threads = 1; reset allocator_bulk_deallocation_flush_threshold;
+    select sum(memory_usage_bytes) from duckdb_memory()
+"""
 
 
-class _Idle(NamedTuple):
-    database: duckdb.DuckDBPyConnection
-    bytes_read: int
+class RawSource(NamedTuple):
+    """`_raw_TABLE` over some files. Equal sources hold the same rows."""
+
+    statement: str
+    files: tuple[Entry, ...]
+    in_memory: bool
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
 
 
-_idle: deque[_Idle] = deque(maxlen=3)
+@dataclass
+class _Database:
+    connection: duckdb.DuckDBPyConnection
+    sources: Mapping[str, RawSource] = field(default_factory=dict)  # by table
+    views: set[str] = field(default_factory=set)
+    bytes_read: int = 0
+
+
+_idle: deque[_Database] = deque(maxlen=3)
+_views: WeakKeyDictionary[duckdb.DuckDBPyConnection, set[str]] = WeakKeyDictionary()
 _not_to_reuse: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
 
 
 @contextmanager
 def borrow_connection(
-    store: Store, files: Iterable[DataFile], raw_views: str, spill: str, memory_limit: str
+    store: Store, sources: Mapping[str, RawSource], spill: str, memory_limit: str, *, one_thread: bool
 ) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection with `raw_views` and the basic macros, to a database that nobody else is using. For local lakes.
+    """A connection with these sources and the basic macros, to a database that nobody else is using. For local lakes.
 
     What the borrower creates goes into a catalog that is dropped afterwards. A database that met an error is closed.
     """
     try:
-        (database, bytes_read), is_new = _idle.pop(), False
+        database = _idle.pop()
     except IndexError:
-        database, bytes_read, is_new = new_connection(store, spill, memory_limit), 0, True
-    bytes_read += sum(file.size for file in files)
+        database = _Database(new_connection(store, spill, memory_limit))
+    kept = database.sources
+    # Tables are dropped first, since they may not fit under the new memory limit.
+    statements = [
+        f"drop {'table' if source.in_memory else 'view'} _raw_{table};"
+        for table, source in kept.items()
+        if source != sources[table]
+    ]
+    statements.append(f"set temp_directory = {literal(spill)}; set memory_limit = {literal(memory_limit)};")
+    statements.append("set threads = 1;" if one_thread else "reset threads;")
+    statements += [source.statement for table, source in sources.items() if source != kept.get(table)]
+    statements.append(checkpoint_macro({}))
+    if not kept:
+        statements.append(sql.read("views/00_macros"))
+    statements.append("attach ':memory:' as borrowed; set search_path = 'borrowed.main,memory.main'")
+    database.sources = sources
+    database.bytes_read += sum(source.size for source in sources.values())
+
     with ExitStack() as closing:
-        closing.enter_context(database)
-        with database.cursor() as connection:
-            connection.execute(
-                f"set temp_directory = {literal(spill)}; set memory_limit = {literal(memory_limit)}; reset threads;"
-                f"attach ':memory:' as borrowed; use borrowed; {raw_views}"
-            )
-            if is_new:
-                connection.execute(f"set search_path = 'memory.main,borrowed.main'; {sql.read('views/00_macros')}")
-            connection.execute("set search_path = 'borrowed.main,memory.main'")
+        closing.enter_context(database.connection)
+        with database.connection.cursor() as connection:
+            connection.execute("\n".join(statements))
+            _views[connection] = database.views
             yield connection
-        if bytes_read <= _MOST_BYTES_READ and connection not in _not_to_reuse:
+        if database.bytes_read <= _MOST_BYTES_READ and connection not in _not_to_reuse:
             with suppress(duckdb.Error):  # a database that has spilled cannot give up its temporary directory
-                # With one thread an idle database runs none of its own, so the process can fork or exit safely.
-                database.execute(
-                    "detach borrowed; set temp_directory = ''; set threads = 1;"
-                    "reset allocator_bulk_deallocation_flush_threshold"
-                )
-                closing.pop_all()
-                _idle.append(_Idle(database, bytes_read))
+                [(held,)] = execute(database.connection, _RELEASE).fetchall()
+                if held <= _MOST_BYTES_HELD:
+                    closing.pop_all()
+                    _idle.append(database)
+
+
+def defined_views(connection: duckdb.DuckDBPyConnection) -> set[str]:
+    """The names that `LazyViews` has defined in the connection's database. It adds to the set."""
+    return _views.setdefault(connection, set())
 
 
 def forbid_reuse_unless_select(connection: duckdb.DuckDBPyConnection, query: str) -> None:

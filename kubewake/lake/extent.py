@@ -11,7 +11,9 @@ from kubewake import sql
 from kubewake.lake.horizon import first_recent_day, horizon, is_ahead
 from kubewake.lake.inference import unreconciled
 from kubewake.lake.layout import DataFile, days, files_between
+from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import connect
+from kubewake.lake.statements import execute
 from kubewake.lake.store import Store, open_store
 from kubewake.model.tables import OBSERVATION_TABLES
 
@@ -106,10 +108,11 @@ def _read_recorded(store: Store, cluster: str, latest: datetime | None) -> _Reco
 @lru_cache(maxsize=16)
 def _read_coverage(root: str, files: tuple[DataFile, ...], latest: datetime | None) -> tuple[list[_Stream], list[Gap]]:
     """The streams and gaps in these files. Cached, since every query needs them and a lake's files never change."""
-    with connect(open_store(root), files, where=_observed_by(latest), views=False) as connection:
-        connection.execute(sql.read("views/20_coverage"))
-        streams = [_Stream(*row) for row in connection.execute(sql.read("history/streams")).fetchall()]
-        return streams, [Gap(*row) for row in connection.execute(sql.read("history/gaps")).fetchall()]
+    store = open_store(root)
+    with connect(store, files, where=_observed_by(latest), views=False) as connection:
+        LazyViews(connection, store, ()).define_for("coverage")
+        streams = [_Stream(*row) for row in execute(connection, sql.read("history/streams")).fetchall()]
+        return streams, [Gap(*row) for row in execute(connection, sql.read("history/gaps")).fetchall()]
 
 
 def _observed_by(latest: datetime | None) -> str:

@@ -10,12 +10,12 @@ from typing import NamedTuple, TypeVar
 import duckdb
 
 from kubewake import sql
-from kubewake.lake.catalog import checkpoint_macro, new_connection, raw_view, view_statements
-from kubewake.lake.databases import borrow_connection
+from kubewake.lake.catalog import checkpoint_macro, new_connection, raw_table, raw_view, view_statements
+from kubewake.lake.databases import RawSource, borrow_connection
 from kubewake.lake.derived import DerivedFile
 from kubewake.lake.layout import DataFile, checkpoint_days, clusters, files_between, first_day_for
 from kubewake.lake.read_errors import store_errors_restored
-from kubewake.lake.store import StorageError, Store, spill_folder
+from kubewake.lake.store import Entry, StorageError, Store, spill_folder
 from kubewake.model.tables import OBSERVATION_TABLES, STATE_TABLES, TABLES
 
 T = TypeVar("T")
@@ -29,11 +29,10 @@ _MOST_BYTES_COPIED = 384 * 2**10
 
 
 class Slice(NamedTuple):
-    """Narrows the observations of a day to those between two of its hourly checkpoints, or to some namespaces."""
+    """Narrows the observations of a day to those between two of its hourly checkpoints."""
 
     checkpoint: Mapping[str, DerivedFile]  # by table; it stands for the files of the hours before it
     before: datetime | None
-    namespaces: Collection[str] = ()  # of pods and workloads, whose files are sorted by it; none stands for all
 
 
 @contextmanager
@@ -53,49 +52,67 @@ def connect(
     `where` is a further condition on the rows of every table. With `many_queries`, a small table is read once, into
     memory.
     """
-    files = list(files)
-    statements, total = [], 0
+    files, sources = list(files), {}
     for table in TABLES:
         own, conditions = [file for file in files if file.table == table], [where]
-        urls, size = [store.url(file.key) for file in own], sum(file.size for file in own)
+        entries = {store.url(file.key): Entry(file.key, file.size, file.modified) for file in own}
         if part and (carried := part.checkpoint.get(table)):
-            urls, size = [carried.url, *urls], size + carried.entry.size
+            entries = {carried.url: carried.entry} | entries
         if table in OBSERVATION_TABLES:
             if at:
                 conditions.append(f"changed_at <= timestamptz '{at.isoformat()}'")
             if part and part.before and any(file.hours()[1] > part.before for file in own):
                 conditions.append(f"observed_at < timestamptz '{part.before.isoformat()}'")
-            if part and part.namespaces and table in ("pods", "workloads"):
-                conditions.append(f"namespace in ({', '.join(map(sql.literal, part.namespaces))})")
-        in_memory, total = many_queries and size <= _MOST_BYTES_COPIED, total + size
-        statements.append(raw_view(table, [*map(glob.escape, urls)], " and ".join(conditions), in_memory=in_memory))
-    if not views and total <= _SMALL_BYTES:
-        statements.insert(0, "set threads = 1;")
-    in_use = {file.cluster for file in files} if views else ()
-    statements.append(checkpoint_macro({cluster: checkpoint_days(store, cluster) for cluster in in_use}))
+        sources[table] = _raw_source(table, entries, " and ".join(conditions), views=views, many_queries=many_queries)
+    one_thread = not views and sum(source.size for source in sources.values()) <= _SMALL_BYTES
     limit = memory_limit or os.environ.get("KUBEWAKE_QUERY_MEMORY", "1500MB")
     with store_errors_restored(), spill_folder() as spill:
         if views or store.filesystem is not None:
-            statements.append(view_statements() if views else sql.read("views/00_macros"))
+            in_use = {file.cluster for file in files} if views else ()
+            statements = [
+                "set threads = 1;" if one_thread else "",
+                *(source.statement for source in sources.values()),
+                checkpoint_macro({cluster: checkpoint_days(store, cluster) for cluster in in_use}),
+                view_statements() if views else sql.read("views/00_macros"),
+            ]
             with new_connection(store, str(spill), limit) as connection:
                 connection.execute("\n".join(statements))
                 yield connection
         else:
-            with borrow_connection(store, files, "\n".join(statements), str(spill), limit) as connection:
+            with borrow_connection(store, sources, str(spill), limit, one_thread=one_thread) as connection:
                 yield connection
 
 
-def hide_imported(connection: Connection) -> None:
-    """Takes the objects that only an import has seen out of the `_raw_` views. Call it before defining other views."""
-    every_row = " union all ".join(f"select uid, origin from _raw_{table}" for table in OBSERVATION_TABLES)
-    connection.execute(
-        f"create temp table _imported as select uid from ({every_row})"
-        " group by uid having not bool_or(origin in ('watch', 'list'))"
-    )
-    for table in OBSERVATION_TABLES:
+def _raw_source(
+    table: str, files_by_url: Mapping[str, Entry], condition: str, *, views: bool, many_queries: bool
+) -> RawSource:
+    patterns, files = [*map(glob.escape, files_by_url)], tuple(files_by_url.values())
+    is_small = sum(file.size for file in files) <= _MOST_BYTES_COPIED
+    if not views and (not files or (many_queries and is_small)):
+        return RawSource(raw_table(table, patterns, condition), files, in_memory=True)
+    return RawSource(raw_view(table, patterns, condition, deferred=not views), files, in_memory=False)
+
+
+def narrow(connection: Connection, namespaces: Collection[str], *, hide_imported: bool) -> None:
+    """Takes rows out of the `_raw_` sources, by temporary views of the same names.
+
+    If there are `namespaces`, the pods and workloads of others go; their files are sorted by it. With `hide_imported`,
+    so do the objects that only an import has seen.
+    """
+    narrowed = dict.fromkeys(OBSERVATION_TABLES, "") if hide_imported else {}
+    if namespaces:
+        condition = f"where namespace in ({', '.join(map(sql.literal, namespaces))})"
+        narrowed |= {"pods": condition, "workloads": condition}
+    if hide_imported:
+        every_row = " union all ".join(f"select uid, origin from _raw_{name} {rows}" for name, rows in narrowed.items())
         connection.execute(
-            f"alter view _raw_{table} rename to _all_{table};"
-            f"create view _raw_{table} as from _all_{table} anti join _imported using (uid)"
+            f"create temp table _imported as select uid from ({every_row})"
+            " group by uid having not bool_or(origin in ('watch', 'list'))"
+        )
+    join = "anti join _imported using (uid)" if hide_imported else ""
+    for table, rows in narrowed.items():
+        connection.execute(
+            f"create temp view _raw_{table} with (defer_binding) as from memory.main._raw_{table} {join} {rows}"
         )
 
 

@@ -6,9 +6,11 @@ import pytest
 from kubewake.lake import databases
 from kubewake.lake.frames import query_frame
 from kubewake.lake.layout import data_files
-from kubewake.lake.reading import connect
+from kubewake.lake.lazy_views import LazyViews
+from kubewake.lake.reading import connect, narrow
 from kubewake.lake.rewriting import upkeep_connection
 from kubewake.lake.store import open_store
+from tests.story import DAY, at
 
 SURROUNDINGS = """
     select name, value from duckdb_settings() where name <> 'temp_directory'
@@ -52,7 +54,7 @@ def test_macros_read_the_files_of_their_own_borrower(tmp_path, four_days, starte
     assert ask(store, count) == [(0,)]
 
 
-def test_a_database_is_closed_after_an_error_a_spill_or_much_reading(tmp_path, four_days, started):
+def test_a_database_is_closed_after_an_error_a_spill_much_reading_or_a_large_table(tmp_path, four_days, started):
     four_days.watched(tmp_path, 100)
     store = open_store(tmp_path)
     databases._idle.clear()
@@ -67,3 +69,40 @@ def test_a_database_is_closed_after_an_error_a_spill_or_much_reading(tmp_path, f
 
     ask(store, "select 1", [data_files(store)[0]._replace(size=2**30)])
     assert not databases._idle
+
+    with connect(store, [], views=False) as connection:
+        connection.execute("insert into _raw_pods (object) select repeat(range::text, 1000) from range(20_000)")
+    assert not databases._idle
+
+
+def test_a_small_table_is_read_once_and_again_when_its_files_or_its_moment_change(tmp_path, four_days, started):
+    four_days.watched(tmp_path, 100)
+    store = open_store(tmp_path)
+    files = data_files(store, ["pods"])
+
+    def count(files, **options):
+        with connect(store, files, views=False, many_queries=True, **options) as connection:
+            return connection.sql("select count(*) from _raw_pods").fetchall()[0][0]
+
+    every = count(files)
+    assert (count(files, at=at(-DAY)), count([]), count(files)) == (0, 0, every) != (0, 0, 0)
+    for file in files:
+        (tmp_path / file.key).write_bytes(bytes(file.size))
+    assert count(files) == every
+    with pytest.raises(duckdb.Error, match="magic bytes"):
+        count(data_files(store, ["pods"]))
+
+
+def test_rows_that_one_borrower_hides_are_there_for_the_next(tmp_path, four_days, started):
+    four_days.watched(tmp_path, 100)
+    store = open_store(tmp_path)
+
+    def pods(namespaces):
+        with connect(store, data_files(store), views=False, many_queries=True) as connection:
+            narrow(connection, namespaces, hide_imported=False)
+            LazyViews(connection, store, ["default"]).define_for("pods")
+            return connection.sql("select uid from pods order by uid").fetchall()
+
+    assert pods(["other"]) == []
+    assert pods([]) == pods(["shop"]) != []
+    assert pods(["other"]) == []

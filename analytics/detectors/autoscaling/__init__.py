@@ -79,7 +79,7 @@ class _Period(Struct, frozen=True):
 
 def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
     if window.extent.has(_KIND):
-        periods = window.rows(_Period, _FOLDER / "periods.sql")
+        periods = window.rows(_Period, _FOLDER / "periods.sql") if window.holds(_KIND) else []
     else:
         periods = window.rows(_Period, _FOLDER / "events.sql", window_end=window.end)
     for period in periods:

@@ -45,7 +45,7 @@ class Renewal(Struct, frozen=True, kw_only=True):
 
 
 def renewals(window: Window) -> list[Renewal]:
-    return window.rows(Renewal, _FOLDER / "leases.sql", margin=LONGEST_THINNED) if window.extent.has("Lease") else []
+    return window.rows(Renewal, _FOLDER / "leases.sql", margin=LONGEST_THINNED) if window.holds("Lease") else []
 
 
 def lease_silence(window: Window, renewal: Renewal) -> Silence | None:
@@ -96,7 +96,7 @@ def unscheduled_work(window: Window, min_wait: timedelta) -> Iterator[Silence]:
 
 
 def unobserved_work(window: Window, min_wait: timedelta) -> Iterator[Silence]:
-    if window.extent.audited or not any(map(window.extent.has, ("Deployment", "StatefulSet", "DaemonSet"))):
+    if window.extent.audited or not window.holds("Deployment", "StatefulSet", "DaemonSet"):
         return
     behind = window.run(_FOLDER / "unobserved_workloads.sql").fetchall()
     since = min((since for _, since in behind if since), default=window.end)

@@ -69,7 +69,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
-    if not window.extent.has(_KIND):
+    if not window.holds(_KIND):
         return
     pods = drained_pods(window, thresholds.min_duration)
     budgets = window.rows(Budget, _FOLDER / "budgets.sql", namespaces=list({pod.namespace for pod in pods}))

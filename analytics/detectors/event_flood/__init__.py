@@ -63,7 +63,7 @@ _PAUSE = timedelta(minutes=3)  # a flood has ended when its rate has been ordina
 
 
 def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
-    if not window.extent.has("Event"):
+    if not window.holds("Event"):
         return
     limits = {"min_rate": thresholds.min_rate, "pod_sources": _POD_SOURCES, "pod_reasons": _POD_REASONS}
     busy = [minute for (minute,) in window.run(_FOLDER / "busy_minutes.sql", **limits).fetchall()]

@@ -95,7 +95,7 @@ def pressure_episodes(window: Window, thresholds: Thresholds) -> Iterator[Episod
 
 def runtime_episodes(window: Window, outages: Sequence[Outage], thresholds: Thresholds) -> Iterator[Episode]:
     """A runtime that is down shows in Events before the node turns NotReady, and in data that has no Nodes."""
-    if not window.extent.has("Event"):
+    if not window.holds("Event"):
         return
     for node, since, last_at, until, message in window.run(_FOLDER / "runtime.sql").fetchall():
         ongoing = until is None and window.end - last_at < _EVENT_SILENCE

@@ -23,7 +23,7 @@ _POD_REPLACED = timedelta(minutes=2)  # a claim still counts as mounted between 
 
 
 def storage_faults(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
-    if not (window.extent.has("PersistentVolumeClaim") or window.extent.has("PersistentVolume")):
+    if not window.holds("PersistentVolumeClaim", "PersistentVolume"):
         return
     bounds = {"min_wait": thresholds.min_wait, "start": replayable_from(window), "data_end": window.end}
     faults = window.rows(StorageFault, _FOLDER / "storage.sql", **bounds)

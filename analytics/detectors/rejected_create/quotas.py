@@ -35,7 +35,7 @@ class _Quota(Struct, frozen=True, kw_only=True):
 
 def full_quotas(window: Window, reported: Collection[tuple[str | None, str]], patience: timedelta) -> Iterator[Episode]:
     """`reported` holds the namespace and name of each quota that a finding on a workload already names."""
-    if not window.extent.has("ResourceQuota"):
+    if not window.holds("ResourceQuota"):
         return
     for row in window.rows(_Quota, _FOLDER / "quotas.sql"):
         quota = stored_object(row.object)

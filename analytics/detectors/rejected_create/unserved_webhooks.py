@@ -28,7 +28,7 @@ class _Webhook(Struct, frozen=True, kw_only=True):
 def unserved_webhooks(window: Window) -> Iterator[Episode]:
     """One for each configuration. It is only watched: as a finding it would lend its start and its id to an outage."""
     extent = window.extent
-    if not (extent.has("MutatingWebhookConfiguration") or extent.has("ValidatingWebhookConfiguration")):
+    if not window.holds("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"):
         return
     first: dict[Subject, _Webhook] = {}
     for row in window.rows(_Webhook, Path(__file__).with_suffix(".sql")):

@@ -53,7 +53,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
-    if not any(map(window.extent.has, _KINDS)):
+    if not window.holds(*_KINDS):
         return
     shortest = min(thresholds.min_duration, thresholds.past_deadline)
     stalls = window.rows(Stall, _FOLDER / "stalls.sql", shortest=shortest)

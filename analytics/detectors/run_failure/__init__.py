@@ -75,7 +75,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
 
 
 def _failures(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
-    states = cron_job_states(window, thresholds) if window.extent.has("CronJob") else []
+    states = cron_job_states(window, thresholds) if window.holds("CronJob") else []
     if states:
         yield from late_runs(window, states, thresholds)
     runs = failed_runs(window)

@@ -18,7 +18,7 @@ class _ActiveJob(WorkloadRow, frozen=True, kw_only=True):
 
 def long_jobs(window: Window, longest: timedelta) -> Iterator[Episode]:
     """They are only watched. As a finding, each would lend its start and its id to a later failure of the Job."""
-    if not window.extent.has("Job"):
+    if not window.holds("Job"):
         return
     for job in window.rows(_ActiveJob, Path(__file__).with_suffix(".sql"), started_before=window.end - longest):
         yield Episode(
