@@ -88,11 +88,8 @@ def _summary(incident: Incident, extent: Extent) -> Iterator[str]:
 
 def _impact(incident: Incident, effects: Sequence[Finding]) -> Iterator[str]:
     impact = incident.root.impact
-    yield (
-        f"{text(impact.summary.removesuffix('.'))}."
-        if impact
-        else "No loss of ready pods was measured for this finding."
-    )
+    summary = impact.summary.removesuffix(".") if impact else "no loss of ready pods was measured for this finding"
+    yield f"{text(summary[:1].upper() + summary[1:])}."
     if incident.folded:
         yield f"The incident has {count(len(incident.folded), 'more finding')}, on {text(incident.reach)}:"
         rest = len(incident.folded) - len(effects)

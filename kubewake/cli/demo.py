@@ -54,7 +54,7 @@ def demo(
     screen.print()
     page = Path("kubewake-report.html") if "://" in lake else Path(lake, "report.html").expanduser()
     report = opened.report(_free_report_path(page), findings)
-    paragraph(screen, f"The report has each one's chart, story and evidence. Open it in a browser: {report}")
+    paragraph(screen, f"The report has each one's chart, timeline and evidence. Open it in a browser: {report}")
 
 
 def _serve(lake: str, listen: str) -> None:

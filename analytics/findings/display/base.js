@@ -61,9 +61,11 @@ addEventListener("click", ({ target }) => {
 
 addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
-  if (event.key !== "/" || !search || event.target.matches("input, textarea")) return;
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || !search || event.target.matches("input, textarea")) return;
   event.preventDefault();
-  search.focus();
+  // A narrow window has no room for the field, so the key leads to its page.
+  if (search.offsetParent) search.focus();
+  else location.assign(search.form.action);
 });
 
 addEventListener("DOMContentLoaded", () => root.dataset.zone === "local" && showTimes());

@@ -19,6 +19,7 @@ _MOST_ITEMS = 12
 # `base.js` writes the same forms in local time.
 _TIME_FORMS = {"full": "%Y-%m-%d %H:%M:%SZ", "date": "%b %d %H:%M:%S", "day": "%b %d %H:%M"}
 _TIME_FORMS |= {"minute": "%H:%M", "second": "%H:%M:%S"}
+_SPELLINGS = {each.lower(): each for each in ("API", "NoExecute", "OOM", "PID", "PVC")}
 _MOMENT = re.compile(r"\b[12]\d{3}-\d\d-\d\d \d\d:\d\d:\d\dZ")
 
 
@@ -59,6 +60,20 @@ def with_times(text: str) -> Markup:
 def with_code(text: str) -> Markup:
     """Our own prose, in which backticks enclose code."""
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def words(name: str) -> str:
+    """A name such as `oom_killed` as prose."""
+    return " ".join(_SPELLINGS.get(word, word) for word in name.split("_"))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def arguments(command: str) -> Markup:
+    """Each word in an element, since a browser would otherwise wrap `--force` into `--` and `force`."""
+    return Markup(" ").join(Markup("<span>{}</span>").format(word) for word in printable(command).split(" "))
 
 
 def breakable(path: str) -> Markup:
@@ -113,8 +128,7 @@ FILTERS: dict[str, Any] = {
     "counted": count,
     "number": "{:,}".format,
     "time": time_element,
-    "words": lambda name: name.replace("_", " "),
     **{each.__name__: each for each in (listing, moment, span, rfc3339, whole, clock, with_times, with_code)},
-    **{each.__name__: each for each in (stamp, breakable, step, facts, refusals)},
+    **{each.__name__: each for each in (stamp, words, sentence, arguments, breakable, step, facts, refusals)},
 }
 TESTS: dict[str, Any] = {"unread_kind": lambda gap: is_unread_optional_kind(gap.kind, gap.reason)}

@@ -32,7 +32,8 @@ def lives(trace: Trace, most: int, skip: int = 0) -> Figure:
         which = f"{skip + 1:,} to {skip + len(pods):,}" if skip else f"{len(pods):,}"
         note = f"{which} of {count(len(trace.pods), 'pod')}: those in trouble first, and then the newest"
     lanes = own + pod_lanes(trace, pods.sort("created_at", "name"))
-    return figure_of(trace, TITLE if len(trace.pods) else "Events and changes", lanes, note=note)
+    title = "Events and changes" if trace.pods.is_empty() else TITLE if own else "The pod's life"
+    return figure_of(trace, title, lanes, note=note)
 
 
 def pod_lanes(trace: Trace, pods: pl.DataFrame) -> list[Lane]:
