@@ -6,7 +6,6 @@ import re
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -18,12 +17,14 @@ from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.incidents import incidents
 from kubewake.api.confined import ConfinedSql, Rows, SqlLimits, SqlRequest
 from kubewake.api.finding_ids import LEAD, find_by_id, find_incident, is_id
+from kubewake.api.freshness import Freshness, freshness
 from kubewake.api.lake import Lake, When
 from kubewake.api.queries import ready_made
 from kubewake.api.results import Findings, coverage_of
 from kubewake.api.shared_results import Result, SharedResults
 from kubewake.api.shown_findings import Question, Shown, ShownFindings
 from kubewake.lake import layout
+from kubewake.lake.extent import Extent
 from kubewake.lake.store import open_store
 from kubewake.model.errors import InputError, NotFound, ServiceError
 from kubewake.model.observation import check_cluster_name
@@ -41,15 +42,15 @@ class NoData(ServiceError):
 
 class Judged(NamedTuple):
     findings: Findings
-    judged_at: datetime  # by the wall clock
     outdated: bool  # the lake has changed since, and is being judged again
+    is_behind: bool  # and by so much that the reader must be warned
 
 
 class Found(NamedTuple):
     finding: Finding
     incident: Findings  # with the root first. `watching` holds the finding if it is still too young to judge
-    judged_at: datetime
     outdated: bool
+    is_behind: bool
 
 
 class Answers:
@@ -71,13 +72,16 @@ class Answers:
         self.cluster = lake._cluster if isinstance(lake, Lake) else check_cluster_name(cluster) if cluster else None
         self.path, self.config, self.sql_limits = self._store.root, config, sql_limits or SqlLimits()
         self._opened = lake if isinstance(lake, Lake) else None
-        self.is_temporary = isinstance(lake, Lake) and lake._is_temporary  # it holds files, and will never grow
+        # Files are judged whole, since their findings may be of any age.
+        self.usual_since = None if isinstance(lake, Lake) and lake._is_temporary else "24h"
         for path in load_settings(config).detector_files:
             as_detector(path)
         if self._store.read(layout.MARKER) is not None:
             layout.check_format(self._store)
+        # Each read at once may take $KUBEWAKE_QUERY_MEMORY, so these numbers bound the server's memory.
         self._detections: SharedResults[Findings] = SharedResults(at_once=1, kept=16)
-        self._reads: SharedResults[Any] = SharedResults(at_once=3, kept=64)
+        self._reads: SharedResults[Any] = SharedResults(at_once=2, kept=64)
+        self._extents_read: SharedResults[list[Extent]] = SharedResults(at_once=1, kept=16)
         self._sql, self._shown = ConfinedSql(self.sql_limits), ShownFindings()
         self._stored: tuple[list[layout.DataFile], list[Finding]] = [], []
         self._stored_lock = threading.Lock()
@@ -99,13 +103,22 @@ class Answers:
         return narrowed
 
     def cached(self, key: Hashable, read: Callable[[Lake], T], cluster: str | None = None) -> T:
-        """The result of `read`, kept under `key` until the lake changes. Only three reads run at once.
+        """The result of `read`, kept under `key` until the lake changes. Only two reads run at once.
 
         `read` must not call `cached` itself.
         """
         lake = self.lake(cluster)
         value: T = self._reads.get((key, cluster), self._version(), partial(read, lake)).value
         return value
+
+    def cached_within(
+        self, patience: float | None, key: Hashable, read: Callable[[Lake], T], cluster: str | None = None
+    ) -> Result[T] | None:
+        """Like `cached`. None if the first read takes longer, in which case it goes on."""
+        return self._reads.get_within(patience, (key, cluster), self._version(), partial(read, self.lake(cluster)))
+
+    def freshness(self, cluster: str | None = None) -> list[Freshness]:
+        return freshness(self._extents(cluster))
 
     def findings(
         self,
@@ -120,14 +133,22 @@ class Answers:
         """What `detect` finds. Where `coverage` is empty there was no data to judge, which is no all-clear."""
         question = Question(since or None, until or None, at or None, cluster or None)
         result = self._detect_within(patience, question) or self._detect(question)
-        return Judged(result.value.in_namespace(namespace) if namespace else result.value, *result[1:])
+        found = result.value.in_namespace(namespace) if namespace else result.value
+        return Judged(found, result.outdated, result.is_behind)
+
+    def usual_findings(self, patience: float | None) -> Findings | None:
+        """Those since `usual_since`, for a page that can do without them. None while they are first being found."""
+        result = self._detect_within(patience, Question(self.usual_since))
+        return result and result.value
 
     def finding(self, prefix: str, *, patience: float | None = None) -> Found:
         """The finding with this id, or the start of one. Ids that were sent in alerts or shown here stay valid."""
         if not is_id(prefix):
             raise NotFound(f"{prefix[:80]!r} is not a finding's id, which is made of 0-9 and a-f")
-        stored, shown = self._stored_findings(), self._shown.starting_with(prefix)
-        known = {each.id: each for each in [*(it.finding for it in shown), *stored] if each.id.startswith(prefix)}
+        stored = self._stored_findings()
+        if len(prefix) >= _UNMISTAKABLE_PREFIX and not self._known(prefix, stored):
+            self._detect(Question(self.usual_since))  # a link from before a restart is most likely to be a recent one
+        known = self._known(prefix, stored)
         if len(known) != 1 or len(prefix) < _UNMISTAKABLE_PREFIX:
             everything = self._detect(Question()).value
             id_ = find_by_id(prefix, list(known.values()), lambda _: [*everything, *everything.watching]).id
@@ -165,24 +186,30 @@ class Answers:
 
     def close(self) -> None:
         """Ends running SQL and drops queued work."""
-        for part in (self._sql, self._detections, self._reads):
+        for part in (self._sql, self._detections, self._reads, self._extents_read):
             part.close()
 
     @property
     def is_busy(self) -> bool:
-        return self._detections.is_busy or self._reads.is_busy
+        return self._detections.is_busy or self._reads.is_busy or self._extents_read.is_busy
 
     def _version(self) -> Hashable:
         """Files never change, so their names tell whether the lake has."""
         settings = Path(self.config).stat().st_mtime_ns if self.config and Path(self.config).exists() else None
         return settings, hash(frozenset(file.key for file in layout.data_files(self._store)))
 
+    def _extents(self, cluster: str | None) -> list[Extent]:
+        read = self.lake(cluster)._extents
+        return self._extents_read.get(cluster, self._version(), read).value
+
+    def _known(self, prefix: str, stored: list[Finding]) -> dict[str, Finding]:
+        shown = (each.finding for each in self._shown.starting_with(prefix))
+        return {each.id: each for each in [*shown, *stored] if each.id.startswith(prefix)}
+
     def _detect(self, question: Question) -> Result[Findings]:
         return self._detections.get(question, self._version(), self._detection(question))
 
     def _detect_within(self, patience: float | None, question: Question) -> Result[Findings] | None:
-        if patience is None:
-            return self._detect(question)
         return self._detections.get_within(patience, question, self._version(), self._detection(question))
 
     def _detection(self, question: Question) -> Callable[[], Findings]:
@@ -214,7 +241,7 @@ class Answers:
             if result:
                 return _found(id_, stored, result)
         # An incident that has ended is final. An open one is shown as stored while the new data is being judged.
-        extents = self.lake(own.cluster)._extents()
+        extents = self._extents(own.cluster)
         coverage = [coverage_of(extent, incident.started_at - LEAD, None, {}) for extent in extents]
         return _found(id_, stored, Result(Findings([], coverage), now(), outdated=incident.ended_at is None))
 
@@ -233,4 +260,4 @@ def _found(id_: str, stored: list[Finding], result: Result[Findings]) -> Found:
     watched = [each for each in computed.watching if each.id == id_ and all(it.id != id_ for it in computed)]
     incident = find_incident(id_, stored, lambda _: replace(computed, findings=[*computed, *watched]))
     finding = next(each for each in incident if each.id == id_)
-    return Found(finding, replace(incident, watching=watched), result.computed_at, result.outdated)
+    return Found(finding, replace(incident, watching=watched), result.outdated, result.is_behind)

@@ -11,6 +11,7 @@ from kubewake.analytics.findings.display.figure import Figure
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.investigate.figures import figures_of
 from kubewake.analytics.investigate.figures.availability import availability
+from kubewake.analytics.investigate.figures.counts import churn
 from kubewake.analytics.investigate.figures.lives import lives, pod_lanes
 from kubewake.analytics.investigate.method import Method, method_of
 from kubewake.analytics.investigate.object_state import ObjectState, object_state
@@ -45,6 +46,13 @@ class History:
         """As `Lake.timeline` gives it."""
         return story(self._trace)
 
+    @property
+    def workload(self) -> tuple[str, str] | None:
+        """The kind and name of the workload that a pod or a ReplicaSet is part of."""
+        pods = self._trace.pods
+        is_part = self.subject.kind in ("Pod", "ReplicaSet") and len(pods)
+        return (pods["workload_kind"][-1], pods["workload_name"][-1]) if is_part else None
+
     def lanes(self) -> pl.DataFrame:
         """One row for each stretch of time that a pod spent in one state, such as `Ready` or `Failing`."""
         lanes = pod_lanes(self._trace, self._trace.pods)
@@ -55,7 +63,10 @@ class History:
         return excerpt(self.timeline, first, last)
 
     def figures(self, most_pods: int, skip: int = 0) -> list[Figure]:
-        return [each for each in (availability(self._trace), lives(self._trace, most_pods, skip)) if each.lanes]
+        """If only some of the pods have a lane, a chart that counts them all comes before the lanes."""
+        counts = [churn(self._trace)] if self.pod_count > most_pods else []
+        figures = availability(self._trace), *counts, lives(self._trace, most_pods, skip)
+        return [each for each in figures if each.lanes]
 
     def figures_of(self, finding: Finding) -> list[Figure]:
         return figures_of(self._trace, finding)

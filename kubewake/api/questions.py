@@ -25,12 +25,17 @@ def findings(
     """Raises if there is no data to judge, since an empty list would be read as an all-clear."""
     found = answers.findings(since=since, until=until, at=at, cluster=cluster, namespace=namespace).findings
     if found.coverage:
-        if namespace and not found and not found.watching:
-            _full_name(answers, f"namespace/{namespace}", None, cluster)  # raises for a mistyped one
+        check_namespace(answers, found, namespace, cluster)
         return found
     if (since or until or at) and answers.lake().clusters:
         raise NotFound(f"{answers.path} holds no data for that time, so there is nothing to judge")
     raise NoData(f"{answers.path} holds no data yet, so there is nothing to judge")
+
+
+def check_namespace(answers: Answers, found: Findings, namespace: str | None, cluster: str | None) -> None:
+    """Raises for a mistyped namespace, which would otherwise look healthy."""
+    if namespace and found.coverage and not found and not found.watching:
+        _full_name(answers, f"namespace/{namespace}", None, cluster)
 
 
 def explain(

@@ -92,11 +92,10 @@ def serve_pages(
     """Serves until a signal comes, or until `main` ends if there is one."""
     from kubewake.service import process
     from kubewake.service.answering import answer_until_stopped
-    from kubewake.web.pages.incidents import usual_since
     from kubewake.web.server import web_server
 
     server = partial(web_server, answers, access, announce or print_address)
-    main = main or partial(answer_until_stopped, answers, usual_since(answers))
+    main = main or partial(answer_until_stopped, answers)
     process.serve(main, listen=listen, log_level=log_level, server=server)
 
 

@@ -17,7 +17,7 @@ from kubewake.api.answers import Answers
 from kubewake.api.schema import views
 from kubewake.mcp.compact import compact
 from kubewake.mcp.pasted import judge_pasted
-from kubewake.mcp.summaries import data_summary, finding_summary, incident_summary, watching_summary
+from kubewake.mcp.summaries import data_summary, finding_summary, incident_summary, staleness_summary, watching_summary
 from kubewake.model.errors import KubewakeError, NotFound
 
 _INSTRUCTIONS = """\
@@ -51,12 +51,14 @@ class _Tools:
     ) -> str:
         """List what is and was wrong, worst first: each root cause with the change that triggered it and its impact.
 
-        `watching` is wrong but too young to judge. Before calling a cluster healthy, read `data`: it says when the
-        recording ends, which kinds it has, and its gaps.
+        `watching` is wrong but too young to judge. Before calling a cluster healthy, read `stale` and `data`: they say
+        when the recording ends, which kinds it has, and its gaps.
         """
         found = questions.findings(self._answers, since=since, until=until, cluster=cluster, namespace=namespace)
         incidents = [incident_summary(each, self._url) for each in found.incidents()]
-        document = {"data": data_summary(found), "watching": watching_summary(found), "incidents": incidents}
+        stale = [] if until else staleness_summary(self._answers.freshness(cluster))
+        data, watching = data_summary(found), watching_summary(found)
+        document = {"stale": stale, "data": data, "watching": watching, "incidents": incidents}
         return compact(document, "incidents", limit=limit, advice="Narrow it by namespace, cluster or since.")
 
     def finding(self, id: Annotated[str, Field(description="A finding's id, or the start of one.")]) -> str:  # noqa: A002
@@ -65,6 +67,8 @@ class _Tools:
         found = self._answers.finding(id)
         whole = found.finding.to_dict()
         details = {name: whole[name] for name in ("outlook", "trigger", "impact", "fix", "evidence")}
+        if not found.finding.ended_at:  # "ongoing" means at the end of the data
+            details["stale"] = staleness_summary(self._answers.freshness(found.finding.cluster))
         others = [finding_summary(each) for each in found.incident if each.id != found.finding.id]
         return compact(finding_summary(found.finding, self._url) | details | {"related": others}, "related", limit=15)
 

@@ -4,7 +4,8 @@ from datetime import timedelta
 from typing import Any
 
 from kubewake import Finding, Findings, Incident
-from kubewake.analytics.findings.wording import span
+from kubewake.analytics.findings.wording import moment, span
+from kubewake.api.freshness import Freshness
 from kubewake.model.links import finding_url
 from kubewake.model.times import now
 
@@ -35,6 +36,16 @@ def incident_summary(incident: Incident, external_url: str | None) -> dict[str, 
 
 def watching_summary(found: Findings) -> list[str]:
     return [f"{each.title}: {each.summary}" for each in found.watching]
+
+
+def staleness_summary(fresh: list[Freshness]) -> list[str]:
+    """A cluster that fell silent before the period is in no finding's coverage, so it is named here."""
+    return [
+        f"{it.cluster}: nothing is known {'' if it.is_stale else 'of its pods '}"
+        f"after {moment(it.until if it.is_stale else it.pods_until)}"
+        for it in fresh
+        if it.is_stale or it.has_stale_pods
+    ]
 
 
 def data_summary(found: Findings) -> list[dict[str, Any]]:

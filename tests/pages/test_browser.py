@@ -8,6 +8,8 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
+from kubewake import Lake
+from kubewake.api.shared_results import SharedResults
 from kubewake.web.app import create_app
 from tests.harness import wait_for
 from tests.pages.stories import END
@@ -37,8 +39,8 @@ def browser(chromium):
 
 
 @pytest.fixture(scope="module")
-def address(release):
-    with served(release) as url:
+def address(answers):
+    with served(answers) as url:
         yield url
 
 
@@ -95,6 +97,9 @@ def test_no_page_is_wider_than_a_phone(new_page, address):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
 
+    page.keyboard.press("/")  # there is no room for the search field
+    expect(page.get_by_role("searchbox")).to_be_focused()
+
 
 def test_local_time_and_the_theme_last_from_page_to_page(new_page, address):
     page = new_page(address, timezone_id="Asia/Kolkata", color_scheme="light")
@@ -125,6 +130,22 @@ def test_a_drag_across_a_chart_zooms(new_page, address):
     assert parse_qs(urlsplit(page.url).query)["until"][0].startswith("2025-03-10T12:15:")
 
 
+def test_a_finding_does_not_wait_for_its_charts(new_page, answers, address, monkeypatch):
+    allowed, history = threading.Event(), Lake.history
+    [finding] = answers.findings(since="24h", namespace="shop").findings
+    monkeypatch.setattr(answers, "_reads", SharedResults(at_once=1, kept=1))
+    monkeypatch.setattr(Lake, "history", lambda *given: allowed.wait(60) and history(*given))
+    monkeypatch.setattr("kubewake.web.pages.page.PATIENCE_SECONDS", 0)
+    page = new_page(address)
+    page.goto(f"/findings/{finding.id}")
+
+    expect(page.locator("#answer")).to_contain_text("images.example/web:2")
+    expect(page.get_by_role("status")).to_contain_text("are being drawn")
+    allowed.set()
+    expect(page.get_by_role("figure", name="Pods ready against wanted")).to_be_visible(timeout=60_000)
+    expect(page.get_by_role("status")).to_have_count(0)
+
+
 def test_the_list_refreshes_itself_keeps_what_was_typed_and_says_when_it_cannot(new_page, tmp_path):
     with served(tmp_path / "lake") as url:
         page = new_page(url)
@@ -133,7 +154,7 @@ def test_the_list_refreshes_itself_keeps_what_was_typed_and_says_when_it_cannot(
         page.get_by_label("Namespace").fill("sho")
 
         def refresh_until(is_shown, what):
-            wait_for(lambda: is_shown() or page.clock.fast_forward(10_000), what, 120, interval=1)
+            wait_for(lambda: is_shown() or page.clock.fast_forward(10_000), what, 120, interval=0.3)
 
         story = Story()
         story.node_down(100, story.nodes(2)[0])

@@ -63,6 +63,11 @@ def test_a_deleted_pod_is_found_and_shown_as_it_last_was(site):
     assert "It had been deleted at 2025-03-10 12:10:02Z" in pod.follow("Next version").text
 
 
+def test_every_pod_of_a_workload_leads_to_its_finding(site):
+    healthy = site.open("/objects", q="shop/pod/web-6b5").follow("web-6b5")
+    assert healthy.listed == [WEB]
+
+
 def test_a_waiting_pod_says_why_each_node_refused_it(site):
     pod = site.open("/objects", q="research/pod/").follow("trainer")
     assert "2 less than 64 cpu in all n1, n2" in pod.text
@@ -99,8 +104,8 @@ def test_a_ready_made_query_asks_for_its_parameter_before_it_runs(site):
     assert "1 row" in site.open("/sql", name="ran_on_node", **{"p.node": "n2"}).text
 
 
-def test_every_address_has_the_prefix(release):
-    site = Site(release, Access(external_url="http://127.0.0.1/ops/kubewake"))
+def test_every_address_has_the_prefix(answers):
+    site = Site(answers, Access(external_url="http://127.0.0.1/ops/kubewake"))
     incidents = site.open("/ops/kubewake/", severity="warning")
     finding = incidents.follow(WEB)
     for page in (incidents, finding, finding.follow("History of this"), *map(incidents.follow, ("Changes", "SQL"))):
@@ -145,5 +150,6 @@ def test_many_pods_and_findings_are_paged_and_counted(tmp_path):
 
     node = site.open("/objects/default/-/Node/n1")
     assert "40 of 60 pods" in node.text
+    assert "Pods created and ended" in node.text
     assert "41 to 60 of 60 pods" in node.follow("Next").text
     assert "1 finding under it" in node.follow("Node/n1").text

@@ -47,6 +47,15 @@ def test_a_cluster_that_fell_silent_before_the_period_is_still_named(tmp_path, m
     assert site.open("/", cluster="alive").is_calm
 
 
+def test_pods_that_stopped_arriving_are_not_calm_though_other_kinds_go_on(tmp_path):
+    healthy().watched(tmp_path, END - 600)
+    site = Site(healthy().watched(tmp_path, END, kinds=["Node", "Event"]))
+
+    assert not site.open("/").is_calm
+    for address in ("/", "/status"):
+        assert "The pods of default are stale. Their data ends at 2025-03-10 12:15:00Z" in site.open(address).text
+
+
 def test_a_gap_is_shown_on_the_list_the_changes_and_the_chart(tmp_path):
     healthy().watched(tmp_path, END)
     site = Site(lake_of(tmp_path, [Mark("default", "gap", at(400), at(500), "Pod", source="w", detail="expired")]))
@@ -87,7 +96,7 @@ def test_a_lake_that_does_not_exist_yet_says_how_to_fill_it(tmp_path):
     assert (page.heading, page.is_calm) == ("No data", False)
     assert "kubewake run --cluster NAME" in page.text
     for address in ("/changes", "/sql", "/status", "/objects?q=web"):
-        assert "fill one with `kubewake import`" in site.open(address, 503).text
+        assert "kubewake import FILE" in site.open(address, 503).text
 
 
 @pytest.mark.parametrize(
@@ -96,6 +105,7 @@ def test_a_lake_that_does_not_exist_yet_says_how_to_fill_it(tmp_path):
         ("/?since=yesterday", 400, "'yesterday' is neither a duration like 2h nor a time"),
         ("/?severity=bad", 400, "severity must be one of critical, warning, info"),
         ("/?cluster=other", 404, "has no cluster named other; it has default"),
+        ("/?namespace=shpo", 404, "did you mean namespace/shop?"),
         ("/findings/0123456789ab", 404, "there is no finding whose id starts with '0123456789ab'"),
         ("/objects/default/shop/Pod/absent", 404, "there is no shop/Pod/absent in the data"),
         ("/objects/default/shop/Deployment/web?since=1m&until=2m", 400, "is after until"),

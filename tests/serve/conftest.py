@@ -1,6 +1,7 @@
 import pytest
 
 import kubewake
+from kubewake.api.answers import Answers
 from tests.detectors.test_triggers import Workload
 from tests.harness import manifests
 from tests.serve.clients import client_for
@@ -25,5 +26,11 @@ def lake(once_per_run):
 
 
 @pytest.fixture(scope="session")
-def client(lake):
-    return client_for(lake)
+def answers(lake):
+    """Shared, so that the lake is judged once."""
+    return Answers(lake)
+
+
+@pytest.fixture(scope="session")
+def client(answers):
+    return client_for(answers)

@@ -1,17 +1,22 @@
 import re
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
+import urllib3
 from playwright.sync_api import expect, sync_playwright
 
+from kubewake.api import confined_worker
 from tests.alerts.helpers import Alertmanager, Receiver
 from tests.harness import manifests, wait_for
 from tests.harness.kubelet import behave
+from tests.serve.test_confined_sql import ENDLESS
 from tests.services.helpers import Probes, wait_until_current
 
 TOKEN = "s3cret-token"
 
 
-def test_an_alerts_link_leads_to_the_finding_its_change_and_the_pod_as_it_was(
+def test_during_a_slow_query_a_change_is_recorded_and_its_alert_leads_to_the_finding_and_the_pod_as_it_was(
     control_plane, kubelet, namespace, chromium, service, tmp_path
 ):
     api, pool, probes = control_plane.api, {"pool": uuid.uuid4().hex[:8]}, Probes()
@@ -22,11 +27,12 @@ def test_an_alerts_link_leads_to_the_finding_its_change_and_the_pod_as_it_was(
     )
     (tmp_path / "quick.toml").write_text('[container_failure]\nmin_duration = "1s"\n')
 
+    readers = ThreadPoolExecutor(1)
     with Receiver() as pager, Alertmanager(pager.url) as manager, sync_playwright() as playwright:
         run = service(
             *("run", "--kubeconfig", control_plane.kubeconfig, "-n", namespace, "--lake", tmp_path / "lake"),
             *("--config", tmp_path / "quick.toml", "--heartbeat=1s", "--interval=1s", "--alertmanager", manager.url),
-            *("--ui", *probes.flags, f"--external-url=http://{probes.address}/kubewake"),
+            *("--ui", "--sql-timeout=10m", *probes.flags, f"--external-url=http://{probes.address}/kubewake"),
             env={"KUBEWAKE_TOKEN": TOKEN},
         )
         api.create(web, namespace)
@@ -35,6 +41,18 @@ def test_an_alerts_link_leads_to_the_finding_its_change_and_the_pod_as_it_was(
         )
         probes.wait_until_ready(run)
         wait_until_current(tmp_path / "lake", run)
+        # All that follows is recorded, judged, sent and shown while a reader's query runs.
+        slow = readers.submit(
+            urllib3.request,
+            "POST",
+            f"http://{probes.address}/api/v1/sql",
+            json={"query": ENDLESS},
+            headers={"Authorization": f"Bearer {TOKEN}"},
+            timeout=600,
+            retries=False,
+        )
+        workers = psutil.Process(run.pid).children
+        wait_for(lambda: any(confined_worker.__name__ in it.cmdline() for it in workers()), "the query", alive=[run])
         control_plane.kubectl("-n", namespace, "set", "image", "deployment/web", "*=web:typo")
 
         def link_of_alert():
@@ -69,7 +87,8 @@ def test_an_alerts_link_leads_to_the_finding_its_change_and_the_pod_as_it_was(
 
         browser.close()
         assert noise == []
-        assert run.stop() == 0
+        assert not slow.done()
+        assert (run.stop(), slow.result().status) == (0, 503)
     assert TOKEN not in run.output()
     assert "Traceback" not in run.output()
     assert "has no cluster named" not in run.output()  # an empty lake is no error at the first start

@@ -100,6 +100,15 @@ def test_an_id_that_was_never_stored_follows_its_problem_and_not_a_later_one(fee
         answers.finding("dddddddddddddddd")
 
 
+def test_a_link_from_before_a_restart_is_looked_for_in_the_last_day_first(feed, monkeypatch):
+    asked, recent = [], replace(finding(), id="aaaaaaaaaaaaaaaa")
+    found = Findings([recent], [Coverage("default", at(0), at(300), [], [])])
+    monkeypatch.setattr(Lake, "detect", lambda _, since, **__: asked.append(since) or found)
+
+    assert Answers(feed.store.root).finding(recent.id).finding == recent
+    assert asked == ["24h"]
+
+
 def test_the_settings_are_checked_at_the_start_and_read_again_when_they_change(feed, tmp_path):
     config = tmp_path / "kubewake.toml"
     with pytest.raises(InputError, match="cannot read"):
@@ -125,11 +134,25 @@ def test_a_server_for_one_cluster_shows_no_other(feed):
 
 
 def test_a_failure_is_not_kept_and_hides_the_result_before_it():
-    results, release = SharedResults(at_once=1, kept=2), threading.Event()
+    results = SharedResults(at_once=1, kept=2)
     results.get("key", 1, lambda: "old")
 
     with pytest.raises(ZeroDivisionError):
         results.get("key", 2, lambda: 1 / 0)
-    assert results.get_within(0, "key", 2, release.wait) is None
+    with pytest.raises(KeyError):
+        results.get_within(0, "key", 2, lambda: {}["absent"])
+    assert results.get_within(0, "key", 2, lambda: "new").value == "new"
+
+
+def test_nobody_waits_for_what_took_too_long_the_last_time():
+    results, release = SharedResults(at_once=1, kept=2), threading.Event()
+    assert results.get_within(0, "key", 1, release.wait) is None
     release.set()
-    assert results.get("key", 2, lambda: "unused").value is True
+    results.get("key", 1, lambda: "unused")
+    results._entries["key"].seconds = 7200
+
+    release.clear()
+    old = results.get_within(3600, "key", 2, lambda: release.wait(60) and "new")
+    release.set()
+    assert (old.value, old.outdated, old.is_behind) == (True, True, False)
+    assert old._replace(computed_at=old.computed_at - timedelta(minutes=2)).is_behind

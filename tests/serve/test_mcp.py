@@ -3,7 +3,6 @@ from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters
 
-from kubewake.api.answers import Answers
 from kubewake.mcp.compact import MOST_CHARACTERS, compact
 from kubewake.mcp.server import create_server
 from tests.harness.cli import KUBEWAKE
@@ -30,8 +29,8 @@ async def asking(server):
         yield ask
 
 
-async def test_every_tool_is_described_and_marked_read_only(lake):
-    async with Client(create_server(Answers(lake))) as client:
+async def test_every_tool_is_described_and_marked_read_only(answers):
+    async with Client(create_server(answers)) as client:
         tools = (await client.list_tools()).tools
 
     names = ["incidents", "finding", "explain", "timeline", "changes", "schema", "sql", "judge_text"]
@@ -42,8 +41,8 @@ async def test_every_tool_is_described_and_marked_read_only(lake):
         assert all(each["description"] for each in tool.input_schema["properties"].values())
 
 
-async def test_an_assistant_gets_from_the_list_to_the_change_behind_an_incident(lake):
-    async with asking(create_server(Answers(lake), "https://ops.example")) as ask:
+async def test_an_assistant_gets_from_the_list_to_the_change_behind_an_incident(answers):
+    async with asking(create_server(answers, "https://ops.example")) as ask:
         listed = await ask("incidents")
         [web] = [each for each in listed["incidents"] if each["subject"] == "shop/Deployment/web"]
         [node] = [each for each in listed["incidents"] if each["subject"] == "Node/n1"]
@@ -51,6 +50,7 @@ async def test_an_assistant_gets_from_the_list_to_the_change_behind_an_incident(
 
         assert "cut" not in listed
         assert listed["data"][0]["until"] == "2025-03-10T12:59:59Z"
+        assert listed["stale"] == finding["stale"] == ["default: nothing is known after 2025-03-10 12:59:59Z"]
         assert web["url"] == f"https://ops.example/findings/{web['id']}"
         assert (finding["trigger"]["changes"][0]["after"], bool(finding["fix"])) == ("web:typo", True)
         assert "storm" in [each["detector"] for each in (await ask("finding", id=node["id"]))["related"]]
@@ -60,8 +60,8 @@ async def test_an_assistant_gets_from_the_list_to_the_change_behind_an_incident(
         assert "no shop/hugo in the data" in await ask("explain", subject="shop/hugo")
 
 
-async def test_sql_has_a_schema_is_confined_and_says_when_it_is_cut(lake):
-    async with asking(create_server(Answers(lake))) as ask:
+async def test_sql_has_a_schema_is_confined_and_says_when_it_is_cut(lake, answers):
+    async with asking(create_server(answers)) as ask:
         assert "pods" in (await ask("schema"))["views"]
         assert ["namespace", "varchar"] in [each[:2] for each in (await ask("schema", view="pods"))["columns"]]
         assert "cannot be used here" in await ask("sql", query=f"from read_text('{lake.path}/kubewake.json')")

@@ -1,14 +1,12 @@
 """What people and their tools changed."""
 
-from typing import Any
-
+import polars as pl
 from fastapi import Response
 
 from kubewake import Gap, Lake
-from kubewake.api.freshness import Freshness, freshness
+from kubewake.api.freshness import Freshness
 from kubewake.model.times import resolve
 from kubewake.web.context import AnswersOf
-from kubewake.web.pages.incidents import usual_since
 from kubewake.web.pages.page import PageOf, page_router
 
 router = page_router()
@@ -19,32 +17,32 @@ _PAGE_SIZE = 100
 @router.get("/changes")
 def changes(page: PageOf, answers: AnswersOf) -> Response:
     cluster, namespace, by, until = map(page.given.get, ("cluster", "namespace", "by", "until"))
-    since = page.given.get("since", usual_since(answers) or "all")
+    since = page.given.get("since", answers.usual_since or "all")
 
-    def read(lake: Lake) -> list[dict[str, Any]]:
+    def read(lake: Lake) -> pl.DataFrame:
         subject = f"namespace/{namespace}" if namespace else None
-        return lake.changes(subject, since=None if since == "all" else since, until=until).to_dicts()
+        return lake.changes(subject, since=None if since == "all" else since, until=until)
 
-    clusters, fresh, rows, gaps = [], [], [], []
+    clusters, fresh, gaps = [], [], []
+    rows = pl.DataFrame(schema=dict.fromkeys(("namespace", "by", "action"), pl.String))
     with page.showing_failure():
-        clusters, fresh = answers.lake().clusters, freshness(answers.lake(cluster))
+        clusters, fresh = answers.lake().clusters, answers.freshness(cluster)
         rows = answers.cached(("changes", namespace, since, until), read, cluster)
         gaps = _gaps(fresh, namespace, None if since == "all" else since, until)
     # The manager is chosen here and not by `Lake.changes`, so that another choice reads nothing again.
-    chosen = [
-        row
-        for row in rows
-        if (by or "").casefold() in (row["by"] or "").casefold() and page.given.get("action") in (None, row["action"])
-    ]
+    chosen = rows.filter(pl.col("by").str.to_lowercase().str.contains(by.lower(), literal=True)) if by else rows
+    chosen = chosen.filter(action=page.given["action"]) if "action" in page.given else chosen
+    paging = page.paged(range(len(chosen)), _PAGE_SIZE)
     return page.render(
         "changes",
-        paging=page.paged(chosen, _PAGE_SIZE),
+        paging=paging,
+        rows=chosen.slice(paging.skipped, paging.size).to_dicts(),
         since=since,
         clusters=clusters,
         fresh=fresh,
         gaps=gaps,
-        namespaces=sorted({row["namespace"] for row in rows} - {None}),
-        managers=sorted({row["by"] for row in rows} - {None}),
+        namespaces=sorted(rows["namespace"].drop_nulls().unique()),
+        managers=sorted(rows["by"].drop_nulls().unique()),
     )
 
 

@@ -1,20 +1,21 @@
 """One finding, and the post-mortem draft of its incident."""
 
+from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
 from fastapi import Response
 from fastapi.responses import PlainTextResponse
 
-from kubewake import Finding, History, Lake
+from kubewake import Finding, Gap, Lake
 from kubewake.analytics.findings.display.figure import Figure
 from kubewake.analytics.findings.incidents import shares_cause
+from kubewake.analytics.investigate.timeline.story import Excerpt
 from kubewake.api.answers import Answers, Found
-from kubewake.api.freshness import freshness
 from kubewake.api.history import method_behind
 from kubewake.model.errors import KubewakeError, NotFound
 from kubewake.web.context import AnswersOf
-from kubewake.web.pages.page import PATIENCE_SECONDS, PageOf, page_router
+from kubewake.web.pages.page import PageOf, page_router
 
 router = page_router()
 
@@ -22,21 +23,25 @@ _EFFECTS_PER_PAGE = 25
 
 
 class _Drawn(NamedTuple):
-    history: History
+    """What the page shows of a `History`, which would be far larger to keep."""
+
+    subject: tuple[str | None, str | None, str] | None  # None if only its workloads are in the data, as for a zone
+    since: datetime
+    until: datetime
+    gaps: list[Gap]
     figures: list[Figure]
+    excerpt: Excerpt
 
 
 @router.get("/findings/{id_}")
 def finding(id_: str, page: PageOf, answers: AnswersOf) -> Response:
-    found = answers.finding(id_, patience=PATIENCE_SECONDS)
+    found = answers.finding(id_, patience=page.patience)
     it, drawn, history_error = found.finding, None, None
     try:
-        drawn = answers.cached(("finding", it.id, it.ended_at), partial(_draw, it), it.cluster)
-    except NotFound:
-        pass  # its subject is no object, such as the scheduler, or retention has dropped it
+        drawn = answers.cached_within(page.patience, ("finding", it.id, it.ended_at), partial(_draw, it), it.cluster)
     except KubewakeError as error:  # the finding is still of use without its charts
         history_error = error
-    fresh = freshness(answers.lake(it.cluster))
+    fresh = answers.freshness(it.cluster)
     by_id = {each.id: each for each in found.incident}
     return page.render(
         "finding",
@@ -49,8 +54,8 @@ def finding(id_: str, page: PageOf, answers: AnswersOf) -> Response:
         root=found.incident[0],
         shares_cause=shares_cause,
         effects=page.paged(_effects(it, by_id), _EFFECTS_PER_PAGE),
-        history=drawn and drawn.history,
-        figures=drawn.figures if drawn else [],
+        history=drawn and drawn.value,
+        is_drawing=drawn.is_behind if drawn else not history_error,
         history_error=history_error,
         method=method_behind(it, found.incident),
     )
@@ -58,20 +63,24 @@ def finding(id_: str, page: PageOf, answers: AnswersOf) -> Response:
 
 @router.get("/findings/{id_}/post-mortem")
 def post_mortem(id_: str, page: PageOf, answers: AnswersOf) -> Response:
-    found = answers.finding(id_, patience=PATIENCE_SECONDS)
+    found = answers.finding(id_, patience=page.patience)
     return page.render("post_mortem", it=found.finding, draft=_draft(answers, found))
 
 
 @router.get("/findings/{id_}/post-mortem.md")
-def post_mortem_file(id_: str, answers: AnswersOf) -> Response:
-    found = answers.finding(id_, patience=PATIENCE_SECONDS)
+def post_mortem_file(id_: str, page: PageOf, answers: AnswersOf) -> Response:
+    found = answers.finding(id_, patience=page.patience)
     headers = {"Content-Disposition": f'attachment; filename="post-mortem-{found.finding.id[:8]}.md"'}
     return PlainTextResponse(_draft(answers, found), headers=headers, media_type="text/markdown")
 
 
-def _draw(finding: Finding, lake: Lake) -> _Drawn:
-    history = lake.history(finding)
-    return _Drawn(history, history.figures_of(finding))
+def _draw(finding: Finding, lake: Lake) -> _Drawn | None:
+    try:
+        history = lake.history(finding)
+    except NotFound:  # its subject is no object, such as the scheduler, or retention has dropped it
+        return None
+    subject, figures = history.subject if history.is_of_an_object else None, history.figures_of(finding)
+    return _Drawn(subject, history.since, history.until, history.gaps, figures, history.excerpt(20, 10))
 
 
 def _draft(answers: Answers, found: Found) -> str:

@@ -2,25 +2,22 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import NamedTuple
 
 from fastapi import Response
 
 from kubewake import Findings, Incident
 from kubewake.analytics.findings.finding import SEVERITIES
-from kubewake.api.answers import Answers, NoData
-from kubewake.api.freshness import freshness
+from kubewake.api import questions
+from kubewake.api.answers import NoData
 from kubewake.model.errors import InputError
-from kubewake.model.times import now
 from kubewake.web.context import AnswersOf
-from kubewake.web.pages.page import PATIENCE_SECONDS, PageOf, page_router
+from kubewake.web.pages.page import PageOf, page_router
 
 router = page_router()
 
 STATES = ("ongoing", "watching", "ended")
 _PAGE_SIZE = 50
-_LONGEST_QUIET_LAG = timedelta(minutes=1)  # a busy lake changes faster than it is judged, so a short lag is no warning
 
 
 class Row(NamedTuple):
@@ -28,31 +25,26 @@ class Row(NamedTuple):
     incident: Incident
 
 
-def usual_since(answers: Answers) -> str | None:
-    """Files are judged whole, since their findings may be of any age."""
-    return None if answers.is_temporary else "24h"
-
-
 @router.get("/")
 def incidents(page: PageOf, answers: AnswersOf) -> Response:
-    given, since = page.given, page.given.get("since", usual_since(answers))
+    given, since = page.given, page.given.get("since", answers.usual_since)
     clusters, fresh, judged, rows = [], [], None, []
     with page.showing_failure():
-        clusters, fresh = answers.lake().clusters, freshness(answers.lake(given.get("cluster")))
+        clusters, fresh = answers.lake().clusters, answers.freshness(given.get("cluster"))
         judged = answers.findings(
             since=None if since == "all" else since,
             until=given.get("until"),
             cluster=given.get("cluster"),
             namespace=given.get("namespace"),
-            patience=PATIENCE_SECONDS,
+            patience=page.patience,
         )
+        questions.check_namespace(answers, judged.findings, given.get("namespace"), given.get("cluster"))
         rows = _rows(judged.findings, given)
     if isinstance(page.error, NoData):
         page.error = None  # the page says how to fill the lake, and refreshes itself until someone has
     return page.render(
         "incidents",
         judged=None if page.error else judged,
-        is_behind=bool(judged and judged.outdated and now() - judged.judged_at > _LONGEST_QUIET_LAG),
         since=since or "all",
         clusters=clusters,
         fresh=fresh,
@@ -60,7 +52,6 @@ def incidents(page: PageOf, answers: AnswersOf) -> Response:
         states=Counter(row.state for row in rows),
         severities=Counter(row.incident.severity for row in rows if row.state == "ongoing"),
         paging=page.paged([row for row in rows if given.get("state") in (None, row.state)], _PAGE_SIZE),
-        lake=answers.path,
     )
 
 

@@ -9,13 +9,10 @@ import polars as pl
 import yaml
 from fastapi import Response
 
-from kubewake import Explanation, Finding, History, Lake, ObjectState
-from kubewake.api.answers import Answers
-from kubewake.api.freshness import freshness
+from kubewake import Explanation, Finding, Findings, History, Lake, ObjectState
 from kubewake.model.errors import NotFound
 from kubewake.model.times import resolve
 from kubewake.web.context import AnswersOf
-from kubewake.web.pages.incidents import usual_since
 from kubewake.web.pages.links import NO_NAMESPACE
 from kubewake.web.pages.page import PageOf, page_router
 
@@ -34,7 +31,7 @@ class _Moment(NamedTuple):
 
 @router.get("/objects")
 def search(page: PageOf, answers: AnswersOf) -> Response:
-    text, since, rows = page.given.get("q"), page.given.get("since", usual_since(answers) or "all"), []
+    text, since, rows = page.given.get("q"), page.given.get("since", answers.usual_since or "all"), []
     with page.showing_failure():
         if text:
             rows = answers.cached(("search", text, since), partial(_search, text, since)).to_dicts()
@@ -45,7 +42,7 @@ def search(page: PageOf, answers: AnswersOf) -> Response:
 @router.get("/objects/{cluster}/{namespace}/{kind}/{name:path}")
 def one_object(cluster: str, namespace: str, kind: str, name: str, page: PageOf, answers: AnswersOf) -> Response:
     subject = f"{kind}/{name}" if namespace == NO_NAMESPACE else f"{namespace}/{kind}/{name}"
-    fresh = freshness(answers.lake(cluster))
+    fresh = answers.freshness(cluster)
     values = {"cluster": cluster, "namespace": None if namespace == NO_NAMESPACE else namespace, "fresh": fresh}
     with page.showing_failure():
         if not fresh:
@@ -62,6 +59,7 @@ def one_object(cluster: str, namespace: str, kind: str, name: str, page: PageOf,
         key = "moment", subject, history.until, at, compare
         moment = answers.cached(key, partial(_moment, history, at, compare), cluster)
         groups = moment.explanation.nodes if moment.explanation else []
+        found = answers.usual_findings(page.patience)
         paging = page.paged(range(history.pod_count), _PODS_PER_PAGE)
         return page.render(
             "object",
@@ -75,7 +73,7 @@ def one_object(cluster: str, namespace: str, kind: str, name: str, page: PageOf,
             refusals=[(each.detail, len(each.nodes), each.nodes) for each in groups],
             zooms=_zooms(history),
             manifest=moment.state and moment.state.object and yaml.safe_dump(moment.state.object, sort_keys=False),
-            findings=_findings_on(answers, cluster, history),
+            findings=None if found is None else _findings_on(found, cluster, history),
         )
     return page.render("object", **values, kind=kind, name=name, history=None)
 
@@ -113,17 +111,16 @@ def _zooms(history: History) -> dict[str, tuple[datetime, datetime] | None]:
     }
 
 
-def _findings_on(answers: Answers, cluster: str, history: History) -> list[Finding]:
-    """Among those of the incident list, which are mostly known already."""
+def _findings_on(found: Findings, cluster: str, history: History) -> list[Finding]:
+    """Those on the object itself, on the workload that it is part of, and on what lies on it or in it."""
     namespace, kind, name = history.subject
-    found = answers.findings(since=usual_since(answers), patience=0).findings
     return [
         each
         for each in (*found, *found.watching)
         if each.cluster == cluster
         and (kind == "Node" or each.namespace == namespace)
         and (
-            each.subject == (kind, name)
+            each.subject in ((kind, name), history.workload)
             or kind == "Namespace"
             or (kind, name) in (("Node", each.node), ("Pod", each.evidence.get("pod")))
         )

@@ -1,5 +1,6 @@
 """What every page has: its query, its links, its template, and a way to show a failure."""
 
+import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 
 from kubewake.analytics.findings.display import templates
+from kubewake.api.answers import NoData
 from kubewake.model.errors import KubewakeError
 from kubewake.web.context import path_prefix, status_of
 from kubewake.web.pages.assets import digest
@@ -19,7 +21,7 @@ from kubewake.web.pages.links import Links
 
 T = TypeVar("T")
 
-PATIENCE_SECONDS = 1.0  # after this a page shows the previous findings, and says that they are outdated
+PATIENCE_SECONDS = 0.7  # after this a page shows what it has, says what is outdated or missing, and refreshes itself
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,13 @@ class Page:
         self.given = {key: value.strip() for key, value in request.query_params.items() if value.strip()}
         self.links = Links(prefix, quote(request.scope["path"].removeprefix(prefix) or "/"), self.given)
         self.error: KubewakeError | None = None
+        self._deadline = time.monotonic() + PATIENCE_SECONDS
+        self._lake: str = request.app.state.answers.path
+
+    @property
+    def patience(self) -> float:
+        """The seconds that are left for what the page can do without."""
+        return max(0, self._deadline - time.monotonic())
 
     def paged(self, items: Sequence[T], size: int) -> Paging[T]:
         """The part that `page` in the query asks for, or the nearest one that exists."""
@@ -59,6 +68,7 @@ class Page:
     def render(self, template: str, **values: Any) -> HTMLResponse:
         status = status_of(self.error) if self.error else 200
         shared = {"links": self.links, "given": self.given, "error": self.error, "status": status, "digest": digest()}
+        shared |= {"lake": self._lake, "has_no_data": isinstance(self.error, NoData)}
         text = templates("kubewake.web.pages").get_template(f"templates/{template}.html").render(shared | values)
         return HTMLResponse(text, status)
 

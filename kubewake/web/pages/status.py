@@ -5,8 +5,8 @@ from importlib.metadata import version
 
 from fastapi import Response
 
-from kubewake import KubewakeError, Lake
-from kubewake.api.freshness import freshness
+from kubewake import KubewakeError
+from kubewake.api import questions
 from kubewake.api.status import MOST_PROBLEMS_SHOWN
 from kubewake.web.context import AnswersOf
 from kubewake.web.pages.page import PageOf, page_router
@@ -16,7 +16,7 @@ router = page_router()
 
 @router.get("/status")
 def status(page: PageOf, answers: AnswersOf) -> Response:
-    found, fresh = answers.cached("status page", Lake.status), {}
+    found, fresh = questions.status(answers), {}
     with suppress(KubewakeError):  # a damaged file can hide the data's end, and `found` names that file
-        fresh = {each.cluster: each for each in freshness(answers.lake())}
+        fresh = {each.cluster: each for each in answers.freshness()}
     return page.render("status", found=found, fresh=fresh, most=MOST_PROBLEMS_SHOWN, version=version("kubewake"))
