@@ -48,7 +48,7 @@ class Query:
 
 def ready_made(
     name: str, since: Any, until: Any, params: Mapping[str, Any], as_time: Callable[[Any], datetime | None]
-) -> tuple[str, dict[str, Any], datetime, datetime]:
+) -> tuple[str, dict[str, Any], datetime | None, datetime | None]:
     """A ready-made query's SQL, the values of its parameters, and the time whose files it needs."""
     query = find_query(name)
     values = bind(query, params)
