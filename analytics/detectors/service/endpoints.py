@@ -61,7 +61,7 @@ def find_dead_ends(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
 def _read_pods(window: Window, namespaces: list[str] | None) -> None:
     """Fills the tables about pods: with all pods of these namespaces, or else with those that a Service selects."""
     window.run(_FOLDER / "pod_states.sql", namespaces=namespaces)
-    window.run(_FOLDER / "template_containers.sql")
+    window.run(_FOLDER / "template_containers.sql", with_specs=namespaces is not None)
 
 
 def _explain(window: Window, period: _Period, backends: list[Backend]) -> Episode | None:

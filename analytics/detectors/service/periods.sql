@@ -9,15 +9,10 @@ with spans as (
         0 as specs,
         1 as pods,
         (pod.is_ready or spec.publishes_unready)::integer as ready,
-        coalesce(list_has_all(
-            template_containers.declared,
-            list_transform(
-                spec.ports, lambda p: coalesce(p['targetPort'], p['port']) || '/' || coalesce(p['protocol'], 'TCP')
-            )
-        ), false)::integer as fitting
+        coalesce(list_has_all(template_containers.declared, spec.target_ports), false)::integer as fitting
     from service_specs as spec
-    inner join selections using (spec_id, namespace)
-    inner join pod_states as pod using (namespace, labels)
+    inner join selections using (spec_id)
+    inner join pod_states as pod using (labels_id)
     inner join template_containers using (template_id)
 ),
 

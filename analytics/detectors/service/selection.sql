@@ -9,7 +9,10 @@ select
     lead(changed_at) over (partition by uid order by version_order, deleted) as until,
     row_number() over (order by uid, version_order, deleted) as spec_id,
     try_cast(object -> '$.spec.selector' as map (text, text)) as selector,
-    from_json(object -> '$.spec.ports', '[{"port": "text", "targetPort": "text", "protocol": "text"}]') as ports,
+    list_transform(
+        from_json(object -> '$.spec.ports', '[{"port": "text", "targetPort": "text", "protocol": "text"}]'),
+        lambda p: coalesce(p['targetPort'], p['port']) || '/' || coalesce(p['protocol'], 'TCP')
+    ) as target_ports,
     coalesce(object ->> '$.spec.publishNotReadyAddresses', '') = 'true' as publishes_unready
 from object_versions
 where kind = 'Service'
@@ -22,7 +25,14 @@ qualify
 
 create or replace temp table selections as
 with wanted as (
-    select spec_id, namespace, cardinality(selector) as size, unnest(map_entries(selector)) as label from service_specs
+    select spec_id, namespace, selector, unnest(map_entries(selector)) as label from service_specs
+),
+
+-- Many Services share some label, so pods are looked up by the one that the fewest select on.
+rarest as (
+    select spec_id, namespace, selector, label
+    from (select *, count(*) over (partition by namespace, label) as uses from wanted)
+    qualify row_number() over (partition by spec_id order by uses) = 1
 ),
 
 offered as (
@@ -33,8 +43,7 @@ offered as (
     )
 )
 
-select wanted.spec_id, namespace, offered.labels
-from wanted
+select rarest.spec_id, namespace, offered.labels, hash(namespace, offered.labels) as labels_id
+from rarest
 inner join offered using (namespace, label)
-group by wanted.spec_id, namespace, offered.labels, wanted.size
-having count(*) = wanted.size;
+where list_has_all(map_entries(try_cast(offered.labels::json as map (text, text))), map_entries(rarest.selector));
