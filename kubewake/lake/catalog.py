@@ -29,6 +29,8 @@ def new_connection(store: Store, spill: str, memory_limit: str) -> duckdb.DuckDB
     connection = duckdb.connect(config=dict(settings))
     # Files never change, so their footers can be kept; their content is left to the operating system's cache.
     connection.execute("set global TimeZone = 'UTC'; set global parquet_metadata_cache = true")
+    # DuckDB turns an `asof` join into a nested loop if it expects few rows, and after a filter it often guesses wrong.
+    connection.execute("set global asof_loop_join_threshold = 0")
     with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets it is off, and cannot be set
         connection.execute("set enable_progress_bar = false")
     if store.filesystem is None:

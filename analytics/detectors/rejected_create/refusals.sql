@@ -92,11 +92,10 @@ successes as (
 
 -- The lack of a ReplicaFailure condition proves something only in a status that was recorded whole.
 whole_statuses as (
-    select distinct uid from _raw_workloads
-    where
-        name in (select name from refusals)
-        and kind = 'ReplicaSet'
-        and (refusal is not null or contains(object, '"observedGeneration"'))
+    select uid from _raw_workloads
+    where namespace in (select namespace from reports) and name in (select name from reports) and kind = 'ReplicaSet'
+    group by uid
+    having bool_or(refusal is not null or contains(object, '"observedGeneration"'))
 ),
 
 siblings as (

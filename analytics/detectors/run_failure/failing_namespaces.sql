@@ -11,9 +11,9 @@ with outcomes as (
 ),
 
 undecided as (
-    select uid from owners
+    select owners.uid from owners
     anti join outcomes on owners.uid = outcomes.uid and outcomes.succeeded
-    where kind in ('Job', 'TaskRun', 'PipelineRun')
+    where owners.kind in ('Job', 'TaskRun', 'PipelineRun')
 )
 
 select namespace from outcomes
@@ -21,8 +21,6 @@ where not succeeded
 union
 select namespace from _raw_workloads
 semi join undecided using (uid)
-where
-    contains(object, 'Failed"')
-    or contains(object, 'FailureTarget"')
-    or contains(object, 'False"')
-    or contains(object, 'ExceededResourceQuota"');
+where _rarely(kind in ('Job', 'TaskRun', 'PipelineRun'))
+group by namespace
+having bool_or(regexp_matches(object, '(Failed|FailureTarget|False|ExceededResourceQuota)"'));

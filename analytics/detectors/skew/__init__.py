@@ -105,8 +105,10 @@ def _find(window: Window, thresholds: Thresholds, zones: dict[str, str]) -> Iter
     """The piles on one node; or, given each node's zone, those on several nodes of one zone."""
     # Just past the end, so that a unit that still runs is counted at the last moment too.
     horizon = window.pods_end + timedelta(microseconds=1)
+    since = min(horizon, replayable_from(window))
     units = window.frame(
         _FOLDER / "units.sql",
+        since=since,
         pods_end=horizon,
         min_units=thresholds.min_units,
         min_share=thresholds.min_share,
@@ -117,8 +119,7 @@ def _find(window: Window, thresholds: Thresholds, zones: dict[str, str]) -> Iter
         period
         for group in units.partition_by([*WORKLOAD, "pile_node"], maintain_order=True)
         for period in _periods(group, thresholds)
-        if period.until >= min(horizon, replayable_from(window))
-        and (not zones or len({unit.host for unit in period.on_node}) > 1)
+        if period.until >= since and (not zones or len({unit.host for unit in period.on_node}) > 1)
     ]
     files = PodHistories(
         window,

@@ -56,11 +56,26 @@ placed as (
         and (reason is null or started_at is not null)
 ),
 
-crowded as (
-    select namespace, workload_kind, workload_name, node
+counted as (
+    select
+        namespace,
+        workload_kind,
+        workload_name,
+        node,
+        count(*) as ever_placed,
+        count(distinct unit) filter (where placed_at < $since and until >= $pods_end) as staying
     from placed
     group by namespace, workload_kind, workload_name, node
-    having count(*) >= $min_units
+),
+
+-- The units that stayed on other nodes all the time from $since rule out most piles.
+crowded as (
+    select namespace, workload_kind, workload_name, node
+    from counted
+    qualify
+        ever_placed >= $min_units
+        and ever_placed >= $min_share
+        * (ever_placed - staying + sum(staying) over (partition by namespace, workload_kind, workload_name))
 ),
 
 units as (
