@@ -8,7 +8,9 @@ from typing import Any, Literal, TypedDict, Unpack
 import polars as pl
 
 from kubewake.analytics.findings.field_change import FieldChange
+from kubewake.analytics.history.tables import has_rows
 from kubewake.analytics.history.window import Window
+from kubewake.model.kinds import KINDS
 
 Action = Literal["created", "changed", "deleted"]
 
@@ -25,6 +27,8 @@ SCHEMA = pl.Schema(
 )
 """The fields of `Change`, as the columns of a frame."""
 
+# Of these, `_changeable` says whether any has a change.
+_IN_OWN_TABLES = {name for name, kind in KINDS.items() if kind.table != "objects"}
 _QUERIES = {
     "created": "history/change_creations",
     "changed": "history/change_edits",
@@ -95,6 +99,8 @@ def _frames_by_action(window: Window, selection: Selection) -> Iterator[pl.DataF
     kinds, names = (None if each is None else list(each) for each in (selection.get("kinds"), selection.get("names")))
     objects = {"namespace": selection.get("namespace"), "names": names}
     window.run("history/changeable", **objects, kinds=kinds, since=selection.get("since"))
+    if kinds and _IN_OWN_TABLES.issuperset(kinds) and not has_rows(window, "changeable"):
+        return
     window.run("history/change_versions", **objects, kinds=kinds)
     window.run("history/change_candidates", since=selection.get("since"))
     for action, its_kinds in window.run("history/change_actions").fetchall():

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import polars as pl
 
@@ -29,11 +29,14 @@ T = TypeVar("T")
 Query = str | Path
 """A name under `sql/`, such as `history/one_pod`, or the path of a `.sql` file in a detector's folder."""
 
+Shared = Literal["table", "view"]
+"""How `window_pods` and its like are made. Views suit a question that needs few of their rows or columns."""
+
 _SHARED_TABLE = re.compile(r"\b(?:from|join) (window_pods|owners|pods_from_events)\b")
 
 
 @contextmanager
-def open_window(shard: Shard) -> Iterator["Window"]:
+def open_window(shard: Shard, shared_as: Shared = "table") -> Iterator["Window"]:
     store = open_store(shard.lake)
     files = shard_files(store, shard)
     checkpoint = read_checkpoint(store, files, shard.first_day, shard.after) if shard.after else {}
@@ -43,7 +46,7 @@ def open_window(shard: Shard) -> Iterator["Window"]:
             connect(store, files, at=shard.at, part=part, views=False, many_queries=True)
         )
         narrow(connection, shard.namespaces, hide_imported=shard.watched_only and bool(shard.extent.imported_until))
-        yield Window(shard, store, connection, cleanup)
+        yield Window(shard, store, connection, cleanup, shared_as)
 
 
 @cache
@@ -56,7 +59,9 @@ def _read(query: Query) -> tuple[str, list[str]]:
 class Window:
     """A detector's data. `cluster`, `start`, `end` and `sql` are public; the rest is for built-in code."""
 
-    def __init__(self, shard: Shard, store: Store, connection: Connection, cleanup: ExitStack) -> None:
+    def __init__(
+        self, shard: Shard, store: Store, connection: Connection, cleanup: ExitStack, shared_as: Shared
+    ) -> None:
         self.extent = shard.extent
         self.cluster = shard.extent.cluster
         self.start = shard.since
@@ -65,7 +70,7 @@ class Window:
         self._results: dict[Callable[..., Any], tuple[tuple[Any, ...], Any]] = {}
         self._shard, self._store, self._connection, self._cleanup = shard, store, connection, cleanup
         self._views = LazyViews(connection, store, [self.cluster])
-        self._tables: set[str] = set()
+        self._shared_as, self._tables = shared_as, set[str]()
         self._earlier: dict[datetime, Window] = {}
 
     def sql(self, query: str, /, **parameters: Any) -> pl.DataFrame:
@@ -88,7 +93,8 @@ class Window:
         for table in tables:
             if table not in self._tables:
                 self._tables.add(table)
-                self.run(f"history/{table}")
+                rows = self._prepared(f"history/{table}")
+                execute(self._connection, f"create temp {self._shared_as} {table} as\n{rows}")
         self._views.define_for(text)
         return text
 

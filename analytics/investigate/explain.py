@@ -64,7 +64,7 @@ def explain(store: Store, extent: Extent, namespace: str, name: str, at: datetim
 
 def _explain_existing(shard: Shard, namespace: str, name: str) -> Explanation | None:
     """An hourly checkpoint holds all that is known of a pod that still exists, and little of any other."""
-    with open_window(shard) as window:
+    with open_window(shard, shared_as="view") as window:
         rows = window.rows(_Pod, "history/one_pod", namespace=namespace, name=name)
         if not rows and not explain_failed_run(window, namespace, name):
             rows = _worst_pod(window, namespace, name)

@@ -10,11 +10,18 @@ named_events as not materialized (
     where $mentioned and ($namespace is null or namespace = $namespace)
 ),
 
+-- Files are sorted by namespace first, so a name alone would not let DuckDB skip any part of them. Nor would a
+-- condition with two `or`.
+workloads_in_reach as not materialized (
+    select * from _raw_workloads
+    where if($mentioned or $namespace is null, true, namespace = $namespace)
+),
+
 known as (
     select namespace, kind, name from _raw_pods
-    where name = $name
+    where name = $name and if($mentioned or $namespace is null, true, namespace = $namespace)
     union all
-    select namespace, kind, name from _raw_workloads
+    select namespace, kind, name from workloads_in_reach
     union all
     select namespace, owner_kind as kind, owner_name as name from _raw_workloads
     where $mentioned
@@ -37,7 +44,7 @@ known as (
     union all
     select null as namespace, 'Namespace' as kind, named_events.namespace as name from named_events
     union all
-    select null as namespace, 'Namespace' as kind, workloads.namespace as name from _raw_workloads as workloads
+    select null as namespace, 'Namespace' as kind, workloads.namespace as name from workloads_in_reach as workloads
     union all
     -- A pod that was refused is named only in a message.
     select namespace, 'Pod' as kind, $name as name from named_events  -- noqa: AL09

@@ -1,5 +1,4 @@
 -- One narrow row per controller of the window, with the top-level workload that it belongs to.
-create temp table owners as
 select
     kind,
     namespace,

@@ -1,5 +1,4 @@
 -- Pods that are known only from Events about them: in an exporter's archive, or gone before a dump was taken.
-create temp table pods_from_events as
 -- Such pods are rare where pods are recorded, so their names are found before other columns of Events are read.
 with unseen as materialized (
     select namespace, name

@@ -1,5 +1,4 @@
 -- One narrow row per pod of the window. Every detector starts here, so the files are grouped only once.
-create temp table window_pods as
 select
     * exclude (
         cluster, labels, object, image, priority, cpu_request_millis, memory_request_bytes,

@@ -81,7 +81,10 @@ create macro _changeable(in_namespace, of_kinds, of_names, from_time) as table
 create macro _change_sources(changeable_table, in_namespace, of_kinds, of_names) as table
     with deployments as (
         select uid from _raw_workloads
-        where kind = 'Deployment' and (in_namespace is null or namespace = in_namespace)
+        where
+            kind = 'Deployment'
+            and (in_namespace is null or namespace = in_namespace)
+            and (of_kinds is null or list_contains(of_kinds, 'ReplicaSet'))
     ),
 
     every_kind as not materialized (

@@ -119,11 +119,10 @@ create macro _creations(candidates_table, sources_table) as table
     ),
 
     first_managers as (
-        select pair, first_versions.created_at, max(managers) as managers
+        select pair, first_versions.created_at, managers
         from query_table(sources_table) as source
         inner join first_versions using (cluster, uid, version_order)
         where not source.deleted
-        group by pair, first_versions.created_at
     ),
 
     creators as (
