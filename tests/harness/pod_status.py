@@ -83,7 +83,9 @@ def evicted(pod, resource="memory"):
 
 
 def stopped(pod):
-    """What a running pod looks like between its delete request and its removal."""
+    """What a pod looks like between its delete request and its removal."""
+    if pod["status"]["phase"] == "Pending":  # its container never ran, so there is no time of a start
+        return Report(_status(pod, "Failed", {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}}))
     return Report(finished(pod, 143).status, [("Normal", "Killing", f"Stopping container {_first(pod)['name']}")])
 
 
