@@ -79,12 +79,15 @@ def detect(
         merged = one_per_problem(merged, detectors)
         with optional_step("Impacts", cluster):
             merged = with_impact(merged, _days_from_first_part(extent, days, parts), over_shards)
-        watching += [
-            replace(as_finding(cluster, name, each), severity="info", peak_severity="info") for name, each in young
-        ]
+        young.sort(key=lambda each: not each[1].error_in_itself)
+        watched = [replace(as_finding(cluster, *each), severity="info", peak_severity="info") for each in young]
+        # Whoever has just broken a rollout asks at once. A follower shows nobody what it watches.
+        errors = 0 if watched_only else sum(episode.error_in_itself for _, episode in young)
         stored = stored_findings(store, cluster, since)
         own = adopt_ids([as_finding(cluster, name, episode) for name, episode in merged], stored)
-        own = with_triggers(store, extent, own, stored, at, watched_only)
+        blamed = with_triggers(store, extent, [*own, *watched[:errors]], stored, at, watched_only)
+        watching += [*blamed[len(own) :], *watched[errors:]]
+        own = blamed[: len(own)]
         findings += link(own, [episode for _, episode in merged], symptoms, detectors)
     return Detection(_shown(findings, settings), failures, _shown(watching, settings))
 

@@ -47,7 +47,7 @@ def explain_workload(
         return of_pod
     if kind not in _KEEP_PODS_RUNNING:
         return replace(of_pod, summary=pod)
-    is_plain = of_pod.state == "running"
+    is_plain = of_pod.state == "running" or (of_pod.state == "ended" and row.wanted == 0)
     summary = " ".join([f"{kind} {target.name} {_counted(row)}", *([] if is_plain else [pod])])
     return replace(of_pod, summary=summary, workload=f"{kind}/{target.name}")
 

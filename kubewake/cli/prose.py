@@ -107,9 +107,12 @@ def _print_trigger(screen: Console, trigger: Trigger, subject: str, now: datetim
 def _print_watching(screen: Console, watching: Sequence[Finding], most: int, *, fleet: bool) -> None:
     if not watching:
         return
-    paragraph(screen, "Watching: not right at the end of the data, but no incident so far", style="bold")
+    paragraph(screen, "Watching: amiss at the end of the data, but no incident so far", style="bold")
     for each in watching[:most]:
         paragraph(screen, f"{f'{each.cluster}: ' if fleet else ''}{each.title}: {each.summary}", "  - ", "    ")
+        if trigger := each.trigger:
+            when = _clock(trigger.at, each.started_at)
+            paragraph(screen, f"{when}, {trigger.sentence(each.title)}", "    Trigger  ", " " * 13)
     if len(watching) > most:
         paragraph(screen, f"and {len(watching) - most:,} more, which -o wide lists", "  ")
     screen.print()

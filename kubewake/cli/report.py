@@ -64,6 +64,7 @@ def report(
 
     Example: kubewake report --since 24h -o post-mortem.html
     """
+    from kubewake.analytics.findings.wording import count
     from kubewake.api.finding_ids import is_id
     from kubewake.api.review import check_team_label
     from kubewake.cli.output import note
@@ -104,7 +105,7 @@ def report(
             )
         if form == ReportFormat.html:
             opened.report(output, findings, reviewed)
-            print(printable(f"Wrote {len(findings):,} finding{'' if len(findings) == 1 else 's'} to {output}"))
+            print(printable(f"Wrote {'the review and ' * bool(reviewed)}{count(len(findings), 'finding')} to {output}"))
             return
         if not reviewed:
             _require_one_incident(findings)

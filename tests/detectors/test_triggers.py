@@ -202,3 +202,9 @@ def test_a_stateful_sets_bad_image_is_blamed_although_it_was_reverted_before_the
     [finding] = story.watched(tmp_path, END).detect().where(detector="container_failure")
 
     assert (finding.trigger.by, finding.trigger.changes[0].after) == ("kubectl-set", "images.example/main:typo")
+
+
+def test_an_error_that_is_too_young_for_a_finding_has_its_trigger_already(lake):
+    [young] = lake.detect(at=at(HOUR + 10)).where(subject=("Deployment", "kubectl-set")).watching
+
+    assert young.trigger.by == "kubectl-set"
