@@ -9,7 +9,7 @@ import pytest
 
 from kubewake.cli.failures import exit_status_of
 from kubewake.lake.create import create_lake
-from tests.harness import in_process, kubewake, manifests
+from tests.harness import in_process, manifests
 from tests.story import HOUR, Story, pinned_storm
 
 HOSTILE = "=cmd|\x1b[2J[bold red]'; rm -rf ~ #\u202e"
@@ -24,7 +24,7 @@ def lake(tmp_path_factory):
 
 
 def test_detect_prints_one_json_document_and_fails_only_when_asked(lake):
-    printed = kubewake("detect", "--lake", lake, "--format", "json", "--fail-on", "critical", status=1).stdout
+    printed = in_process("detect", "--lake", lake, "--format", "json", "--fail-on", "critical", status=1).stdout
 
     document = json.loads(printed)
     findings, [coverage] = document["findings"], document["coverage"]

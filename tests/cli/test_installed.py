@@ -78,7 +78,8 @@ def test_demo_and_serve_work_from_a_git_url_with_only_the_declared_dependencies(
     source = f"git+{repository.as_uri()}"
     run(sys.executable, "-m", "pip", "wheel", *OFFLINE, source, cwd=tmp_path)
     python, command = tmp_path / "env/bin/python", tmp_path / "env/bin/kubewake"
-    run(sys.executable, "-m", "pip", "--python", python, "install", *OFFLINE, *tmp_path.glob("*.whl"), cwd=tmp_path)
+    [wheel] = tmp_path.glob("*.whl")
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", *OFFLINE, wheel, cwd=tmp_path)
     # Links stand in for a download, and leave out what only the extras bring, such as pyarrow.
     for name, file in installed_files(PROJECT["dependencies"]).items():
         if not (link := packages / name.parts[0]).exists():
