@@ -1,3 +1,4 @@
+import html
 import re
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +12,10 @@ from tests.harness import in_process
 from tests.story import Story, pinned_storm
 
 MARKUP = "</script><img src=x onerror=alert(1)><b id=injected>'\"{{7*7}}"
+
+
+def text_of(markup):
+    return html.unescape(re.sub("<[^>]*>", "", markup))
 
 
 @pytest.fixture(scope="module")
@@ -69,10 +74,10 @@ def test_the_report_draws_filters_and_links_by_keyboard(demo_run, visit):
         expect(text).to_have_css("fill", "rgb(89, 97, 110)")
 
 
-def test_the_sql_in_the_report_returns_each_findings_figures(demo_run, demo_findings, visit):
+def test_the_sql_in_the_report_returns_each_findings_figures(demo_run, demo_findings):
     folder = demo_run[0] / "kubewake-demo"
-    with visit(folder / "report.html", java_script_enabled=False) as page:
-        shown = {each.id: page.locator(f"#f-{each.id} .method pre").last.text_content() for each in demo_findings}
+    cards = re.findall(r'<article id="f-(\w+)"(.*?)</article>', (folder / "report.html").read_text(), re.DOTALL)
+    shown = {id_: text_of(re.findall("<pre>.*?</pre>", card, re.DOTALL)[-1]) for id_, card in cards}
     with kubewake.open(folder).session() as session:
         for finding in demo_findings:
             rows, evidence = session.sql(shown[finding.id]), finding.evidence
@@ -115,16 +120,16 @@ def test_markup_from_a_cluster_stays_text_in_the_report_and_in_jupyter(tmp_path,
         assert "<img" not in shown._repr_html_()
 
 
-def test_a_fleet_is_summarised_per_cluster_worst_first(tmp_path, visit):
+def test_a_fleet_is_summarised_per_cluster_worst_first(tmp_path):
     for cluster in ("calm", "stormy"):
         history = Story(cluster)
         pinned_storm(history, 0, 1000) if cluster == "stormy" else history.nodes(1)
         history.watched(tmp_path / "lake", 1000)
     path = tmp_path / "fleet.html"
     assert "Wrote 2 findings" in in_process("report", "-o", path, "--lake", tmp_path / "lake").stdout
-    with visit(path) as page:
-        rows = [text.split()[:4] for text in page.locator("#clusters tbody tr").all_inner_texts()]
-        assert rows == [["stormy", "2", "0", "0"], ["calm", "0", "0", "0"]]
+    table = path.read_text().partition('id="clusters"')[2].partition("<tbody>")[2].partition("</tbody>")[0]
+    rows = [text_of(row).split()[:4] for row in table.split("<tr>")[1:]]
+    assert rows == [["stormy", "2", "0", "0"], ["calm", "0", "0", "0"]]
 
 
 def test_a_report_on_any_number_of_findings_stays_under_five_megabytes_and_says_what_it_left_out(
