@@ -17,7 +17,8 @@ with conditions as (
         end as state,
         if(state = 'Failing', waiting_reason, '') as detail
     from traced_pods
-    where origin <> 'inferred' and node is not null and phase in ('Pending', 'Running')
+    -- A table that kubectl printed without `-o wide` shows that a pod was placed, but not where.
+    where origin <> 'inferred' and (node is not null or scheduled_at is not null) and phase in ('Pending', 'Running')
 ),
 
 steps as (

@@ -151,5 +151,6 @@ def test_many_pods_and_findings_are_paged_and_counted(tmp_path):
     node = site.open("/objects/default/-/Node/n1")
     assert "40 of 60 pods" in node.text
     assert "Pods created and ended" in node.text
+    assert all(address.startswith(("/", "#")) for _, address in node.links)
     assert "41 to 60 of 60 pods" in node.follow("Next").text
     assert "1 finding under it" in node.follow("Node/n1").text

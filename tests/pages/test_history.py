@@ -33,6 +33,21 @@ def test_a_pod_that_was_first_seen_crashing_is_not_said_to_have_been_starting_un
     assert story.watched(tmp_path, END).history("shop/deploy/web").lanes()["state"].to_list() == ["Started", "Failing"]
 
 
+def test_a_pod_that_was_printed_without_its_node_is_not_said_to_wait_for_one(tmp_path):
+    (tmp_path / "pods.txt").write_text(
+        "NAME                    READY   STATUS             RESTARTS      AGE\n"
+        "cart-7f9c6d5b84-b2k4p   0/1     CrashLoopBackOff   9 (40s ago)   25m\n"
+        "cart-7f9c6d5b84-c2k4p   0/1     ImagePullBackOff   0             24m\n"
+        "cart-7f9c6d5b84-d2k4p   1/1     Running            0             23m\n"
+        "cart-7f9c6d5b84-f2k4p   0/1     Pending            0             22m\n"
+        "cart-7f9c6d5b84-g2k4p   0/1     Completed          0             21m\n"
+    )
+    with kubewake.open_files(tmp_path / "pods.txt", namespace="shop") as (lake, _):
+        lanes = lake.history("shop/deploy/cart").lanes().unique("pod", keep="last", maintain_order=True)
+
+    assert lanes["state"].to_list() == ["Failing", "Failing", "Ready", "Waiting for a node", "Succeeded"]
+
+
 def test_a_history_that_begins_at_an_hourly_checkpoint_is_the_same(tmp_path, monkeypatch):
     story = bad_release()
     for hour in range(1, 5):

@@ -54,9 +54,12 @@ def pod_lanes(trace: Trace, pods: pl.DataFrame) -> list[Lane]:
             own = [mark for mark in own if pod["created_at"] <= mark.at <= (pod["removed_at"] or mark.at)]
         if asked_to_stop := pod["deletion_requested_at"]:  # an exit is then no fault
             own = [mark for mark in own if mark.state != "Container exit" or mark.at < asked_to_stop]
+        node = pod["node"]
+        if not node and (pod["uid"] in conditions or pod["phase"] == "Succeeded"):  # kubectl did not print its node
+            node, pod = "node unknown", pod | {"scheduled_at": pod["created_at"]}
         return Lane(
             pod["name"],
-            pod["namespace"] if trace.request.target.kind == "Node" else pod["node"] or "no node",
+            pod["namespace"] if trace.request.target.kind == "Node" else node or "no node",
             thinned(_stages(trace, pod, conditions.get(pod["uid"], [])), lambda bar: _BADNESS.get(bar.state, 0)),
             _spaced(trace, own),
             node_bars(trace, pod["node"]),

@@ -6,6 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from kubewake.analytics.findings.display.figure import Bar, Figure, Lane
+from kubewake.analytics.findings.display.filters import words
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.wording import count
 from kubewake.analytics.investigate.figures.backgrounds import figure_of, gap_bars
@@ -41,9 +42,8 @@ def episodes(findings: Sequence[Finding], ends: Mapping[str, datetime], since: d
             min(max(time, since), until) for time in (finding.started_at, finding.ended_at or ends[finding.cluster])
         )
         label = f"{finding.cluster}: {finding.title}" if len(ends) > 1 else finding.title
-        return Lane(label, finding.detector, [Bar(start, end, finding.severity, finding.cause)], finding=finding.id)
+        bar = Bar(start, end, finding.peak_severity, words(finding.cause))
+        return Lane(label, words(finding.detector), [bar], finding=finding.id)
 
     note = f"the worst {len(shown)} of {len(findings):,}" if len(findings) > len(shown) else ""
-    return Figure(
-        "When each incident happened", since, until, list(map(lane, shown)), gap_bars(gaps, since, until), note
-    )
+    return Figure("When each one happened", since, until, list(map(lane, shown)), gap_bars(gaps, since, until), note)

@@ -62,7 +62,7 @@ def tables(review: ClusterReview, label: str | None) -> list[Table]:
     found = [
         Table(
             f"Incidents by {'team' if label else 'namespace'}",
-            "A warning or critical incident counts for each one that it reached. Minutes are added up over workloads.",
+            "An incident counts for each one that it reached. Minutes are added up over workloads.",
             [group, *_TOTALS.values()],
             range(1, 5),
             *_cut([[Cell(team.name), *_totals(team)] for team in troubled], _MOST_TEAMS, "incidents_by_team"),
