@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -16,7 +16,7 @@ from kubewake.analytics.investigate.figures.lives import lives, pod_lanes
 from kubewake.analytics.investigate.method import Method, method_of
 from kubewake.analytics.investigate.object_state import ObjectState, object_state
 from kubewake.analytics.investigate.timeline.story import Excerpt, excerpt, story
-from kubewake.analytics.investigate.timeline.target import parse_target
+from kubewake.analytics.investigate.timeline.target import Target, parse_target
 from kubewake.analytics.investigate.timeline.trace import Trace
 from kubewake.api.results import Findings
 from kubewake.lake.extent import Extent, Gap
@@ -29,6 +29,17 @@ _TIME = pl.Datetime("us", "UTC")
 _LANES = pl.Schema({"pod": pl.String(), "state": pl.String(), "detail": pl.String(), "since": _TIME, "until": _TIME})
 
 
+class Drawing(NamedTuple):
+    """What a finding's page shows of a `History`, which would be far larger to keep."""
+
+    subject: Target | None  # None if only its workloads are in the data, as for a zone
+    since: datetime
+    until: datetime
+    gaps: list[Gap]
+    figures: list[Figure]
+    excerpt: Excerpt
+
+
 class History:
     """One object over a stretch of time. `subject`, `since`, `until`, `gaps`, `timeline` and `lanes` are public."""
 
@@ -39,7 +50,6 @@ class History:
         self.until: datetime = trace.request.until
         self.gaps: list[Gap] = trace.gaps
         self.data_since, self.data_until, self.pod_count = extent.start, extent.end, len(trace.pods)
-        self.is_of_an_object = trace.exists
 
     @cached_property
     def timeline(self) -> pl.DataFrame:
@@ -68,8 +78,9 @@ class History:
         figures = availability(self._trace), *counts, lives(self._trace, most_pods, skip)
         return [each for each in figures if each.lanes]
 
-    def figures_of(self, finding: Finding) -> list[Figure]:
-        return figures_of(self._trace, finding)
+    def drawing_of(self, finding: Finding) -> Drawing:
+        subject, figures = self.subject if self._trace.exists else None, figures_of(self._trace, finding)
+        return Drawing(subject, self.since, self.until, self.gaps, figures, self.excerpt(20, 10))
 
 
 def method_behind(finding: Finding, judged: Findings) -> Method | None:

@@ -32,10 +32,13 @@ def findings(
     raise NoData(f"{answers.path} holds no data yet, so there is nothing to judge")
 
 
-def check_namespace(answers: Answers, found: Findings, namespace: str | None, cluster: str | None) -> None:
+def check_namespace(
+    answers: Answers, found: Findings, namespace: str | None, cluster: str | None, patience: float | None = None
+) -> None:
     """Raises for a mistyped namespace, which would otherwise look healthy."""
     if namespace and found.coverage and not found and not found.watching:
-        _full_name(answers, f"namespace/{namespace}", None, cluster)
+        subject = f"namespace/{namespace}"
+        answers.cached_within(patience, subject, lambda lake: lake.resolve(subject), cluster)
 
 
 def explain(

@@ -11,6 +11,7 @@ from kubewake.analytics.investigate.timeline import trace
 from kubewake.analytics.investigate.timeline.target import parse_target
 from kubewake.analytics.investigate.timeline.trace import Request, read_traces
 from kubewake.lake import compaction, hourly_checkpoints
+from kubewake.lake.upkeep import Retention, run_upkeep
 from tests.pages.stories import END, bad_release
 from tests.story import DAY, HOUR, MIDNIGHT, Story, at, stamp
 
@@ -56,7 +57,7 @@ def test_a_history_that_begins_at_an_hourly_checkpoint_is_the_same(tmp_path, mon
     whole = lake.history("node/n2", since=stamp(3 * HOUR + 30))
     monkeypatch.setattr(hourly_checkpoints, "BYTES_BETWEEN", 1)
     monkeypatch.setattr(compaction, "_SMALL_DAY_BYTES", 0)
-    assert not kubewake.compact(lake.path, grace="0").problems
+    assert not run_upkeep(lake._store, Retention(), everything=True, grace=timedelta(0)).problems
     opened = []
     monkeypatch.setattr(trace, "open_window", lambda shard: opened.append(shard.after) or open_window(shard))
 

@@ -1,10 +1,13 @@
 """Only complete and recent data without a finding may look calm."""
 
+import threading
 from dataclasses import replace
 
 import pytest
 
+from kubewake import Findings, Lake
 from kubewake.analytics.detectors import DETECTORS
+from kubewake.api.answers import Answers
 from kubewake.model.marks import Mark
 from tests.pages.reading import Site
 from tests.pages.stories import END
@@ -88,6 +91,20 @@ def test_what_is_too_young_to_judge_is_listed_and_has_a_page(tmp_path):
     page = Site(story.watched(tmp_path, END)).open("/")
     assert (page.heading, page.is_calm) == ("No incident yet, 1 being watched", False)
     assert "This is too young to judge" in page.follow("shop/Deployment/new").text
+
+
+def test_changes_and_findings_that_are_not_read_yet_are_not_shown_as_none(release, monkeypatch):
+    answers, allowed = Answers(release), threading.Event()
+    site = Site(answers)
+    monkeypatch.setattr("kubewake.web.pages.page.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(Lake, "changes", lambda *_, **__: allowed.wait(60))
+    monkeypatch.setattr(Lake, "detect", lambda *_, **__: allowed.wait(60) and Findings([], []))
+
+    changes, node = site.open("/changes"), site.open("/objects/default/-/Node/n1")
+    allowed.set()
+    assert changes.heading == "Changes"
+    assert "The changes are being read" in changes.text
+    assert "Its findings are still being looked for" in node.text
 
 
 def test_a_lake_that_does_not_exist_yet_says_how_to_fill_it(tmp_path):

@@ -12,6 +12,7 @@ from kubewake.web.pages.page import PageOf, page_router
 router = page_router()
 
 _PAGE_SIZE = 100
+_NO_ROWS = pl.DataFrame(schema=dict.fromkeys(("namespace", "by", "action"), pl.String))
 
 
 @router.get("/changes")
@@ -23,12 +24,12 @@ def changes(page: PageOf, answers: AnswersOf) -> Response:
         subject = f"namespace/{namespace}" if namespace else None
         return lake.changes(subject, since=None if since == "all" else since, until=until)
 
-    clusters, fresh, gaps = [], [], []
-    rows = pl.DataFrame(schema=dict.fromkeys(("namespace", "by", "action"), pl.String))
+    clusters, fresh, gaps, result = [], [], [], None
     with page.showing_failure():
         clusters, fresh = answers.lake().clusters, answers.freshness(cluster)
-        rows = answers.cached(("changes", namespace, since, until), read, cluster)
+        result = answers.cached_within(page.patience, ("changes", namespace, since, until), read, cluster)
         gaps = _gaps(fresh, namespace, None if since == "all" else since, until)
+    rows = result.value if result else _NO_ROWS
     # The manager is chosen here and not by `Lake.changes`, so that another choice reads nothing again.
     chosen = rows.filter(pl.col("by").str.to_lowercase().str.contains(by.lower(), literal=True)) if by else rows
     chosen = chosen.filter(action=page.given["action"]) if "action" in page.given else chosen
@@ -37,6 +38,7 @@ def changes(page: PageOf, answers: AnswersOf) -> Response:
         "changes",
         paging=paging,
         rows=chosen.slice(paging.skipped, paging.size).to_dicts(),
+        result=result,
         since=since,
         clusters=clusters,
         fresh=fresh,

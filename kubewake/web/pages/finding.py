@@ -1,18 +1,14 @@
 """One finding, and the post-mortem draft of its incident."""
 
-from datetime import datetime
 from functools import partial
-from typing import NamedTuple
 
 from fastapi import Response
 from fastapi.responses import PlainTextResponse
 
-from kubewake import Finding, Gap, Lake
-from kubewake.analytics.findings.display.figure import Figure
+from kubewake import Finding, Lake
 from kubewake.analytics.findings.incidents import shares_cause
-from kubewake.analytics.investigate.timeline.story import Excerpt
 from kubewake.api.answers import Answers, Found
-from kubewake.api.history import method_behind
+from kubewake.api.history import Drawing, method_behind
 from kubewake.model.errors import KubewakeError, NotFound
 from kubewake.web.context import AnswersOf
 from kubewake.web.pages.page import PageOf, page_router
@@ -20,17 +16,6 @@ from kubewake.web.pages.page import PageOf, page_router
 router = page_router()
 
 _EFFECTS_PER_PAGE = 25
-
-
-class _Drawn(NamedTuple):
-    """What the page shows of a `History`, which would be far larger to keep."""
-
-    subject: tuple[str | None, str | None, str] | None  # None if only its workloads are in the data, as for a zone
-    since: datetime
-    until: datetime
-    gaps: list[Gap]
-    figures: list[Figure]
-    excerpt: Excerpt
 
 
 @router.get("/findings/{id_}")
@@ -74,13 +59,11 @@ def post_mortem_file(id_: str, page: PageOf, answers: AnswersOf) -> Response:
     return PlainTextResponse(_draft(answers, found), headers=headers, media_type="text/markdown")
 
 
-def _draw(finding: Finding, lake: Lake) -> _Drawn | None:
+def _draw(finding: Finding, lake: Lake) -> Drawing | None:
     try:
-        history = lake.history(finding)
+        return lake.history(finding).drawing_of(finding)
     except NotFound:  # its subject is no object, such as the scheduler, or retention has dropped it
         return None
-    subject, figures = history.subject if history.is_of_an_object else None, history.figures_of(finding)
-    return _Drawn(subject, history.since, history.until, history.gaps, figures, history.excerpt(20, 10))
 
 
 def _draft(answers: Answers, found: Found) -> str:

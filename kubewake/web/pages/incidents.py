@@ -38,7 +38,7 @@ def incidents(page: PageOf, answers: AnswersOf) -> Response:
             namespace=given.get("namespace"),
             patience=page.patience,
         )
-        questions.check_namespace(answers, judged.findings, given.get("namespace"), given.get("cluster"))
+        questions.check_namespace(answers, judged.findings, given.get("namespace"), given.get("cluster"), page.patience)
         rows = _rows(judged.findings, given)
     if isinstance(page.error, NoData):
         page.error = None  # the page says how to fill the lake, and refreshes itself until someone has
