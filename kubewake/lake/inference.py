@@ -72,6 +72,8 @@ def infer_deletes_of_imports(store: Store, cluster: str) -> int:
 def _reconcile(store: Store, cluster: str, listing: Listing) -> int:
     table, day = kind_named(listing.kind).table, listing.listed_at.date()
     files = files_between(store, cluster, first_day_for(store, cluster, day), day, [table])
+    if not files:
+        return 0
     files += files_between(store, cluster, day, day, ["coverage"])
     with upkeep_connection(store, files) as connection:
         of_list = {"kind": listing.kind, "listed_at": listing.listed_at}
