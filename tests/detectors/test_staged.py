@@ -51,10 +51,6 @@ class Stage:
     def findings(self):
         return kubewake.open(self.lake).detect(config=self.config)
 
-    def finding(self, detector, name):
-        [found] = [each for each in self.findings() if (each.detector, each.subject.name) == (detector, name)]
-        return found
-
     def paste(self, steps):
         for step in steps:
             if "\n" in step:
@@ -73,6 +69,11 @@ class Stage:
         wait_for(
             lambda: self.api.get("PersistentVolumeClaim", name, self.namespace)["status"]["phase"] == "Bound", name
         )
+
+
+def one(findings, detector, name):
+    [found] = [each for each in findings if (each.detector, each.subject.name) == (detector, name)]
+    return found
 
 
 def set_up(stage):
@@ -132,7 +133,9 @@ def meddle(stage, done):
 @pytest.fixture(scope="module")
 def stage(live, tmp_path_factory):
     folder, done = tmp_path_factory.mktemp("staged"), threading.Event()
-    with ControlPlane(node_grace_seconds=15) as control_plane, Kubelet(control_plane, reject_every=1) as kubelet:
+    # A claim that is quicker than its volume is bound only at the next pass, by default 15 s later.
+    servers = ControlPlane(node_grace_seconds=15, controller_flags=["--pvclaimbinder-sync-period=1s"])
+    with servers as control_plane, Kubelet(control_plane, reject_every=1) as kubelet:
         stage = Stage(control_plane, kubelet, folder)
         flags = (
             "--lake",
@@ -163,8 +166,14 @@ def stage(live, tmp_path_factory):
             recorder.kill()
 
 
-def test_every_staged_cause_is_named_once_and_healthy_churn_is_not(stage):
-    assert sorted(alarms(stage.findings())) == sorted(EXPECTED)
+@pytest.fixture(scope="module")
+def staged_findings(stage):
+    """From before any fix."""
+    return stage.findings()
+
+
+def test_every_staged_cause_is_named_once_and_healthy_churn_is_not(staged_findings):
+    assert sorted(alarms(staged_findings)) == sorted(EXPECTED)
 
 
 def test_one_snapshot_names_every_storm_that_leaves_pods_behind(stage, tmp_path):
@@ -177,24 +186,24 @@ def test_one_snapshot_names_every_storm_that_leaves_pods_behind(stage, tmp_path)
     assert {name for _, name, _ in found} >= {"down", "oversized", "sysctl", "hungry", "restless", *PILES}
 
 
-def test_the_fix_for_a_pinned_storm_ends_it_clears_the_pile_and_leaves_one_pod_waiting(stage):
-    storm = stage.finding("storm", "down")
-    assert storm.caused_by == stage.finding("node_failure", "edge-1").id
+def test_the_fix_for_a_pinned_storm_ends_it_clears_the_pile_and_leaves_one_pod_waiting(stage, staged_findings):
+    storm = one(staged_findings, "storm", "down")
+    assert storm.caused_by == one(staged_findings, "node_failure", "edge-1").id
 
     *repairs, start_again = storm.fix
     stage.paste(repairs)
-    wait_for(lambda: stage.finding("storm", "down").ended_at, "the end of the storm", 120, interval=2)
+    wait_for(lambda: one(stage.findings(), "storm", "down").ended_at, "the end of the storm", 120, interval=2)
     stage.paste([repairs[-1], start_again])  # a pod may have been on its way when the pile was cleared
 
     def nodes_of_its_pods():
         return [pod["spec"].get("nodeName") for pod in stage.api.list("Pod", stage.namespace, labelSelector="app=down")]
 
     wait_for(lambda: nodes_of_its_pods() == [None], "one waiting pod", 120)
-    assert stage.finding("storm", "down").id == storm.id
+    assert one(stage.findings(), "storm", "down").id == storm.id
 
 
-def test_the_fixes_for_both_piles_end_them(stage):
-    stage.paste(stage.finding("skew", "crowded").fix)
+def test_the_fixes_for_both_piles_end_them(stage, staged_findings):
+    stage.paste(one(staged_findings, "skew", "crowded").fix)
     stage.api.delete("Pod", None, stage.namespace, labelSelector="tekton.dev/pipelineRun")
     for number in range(5):
         stage.local_claim(f"own-{number}", f"ci-{number + 1}")
@@ -202,6 +211,9 @@ def test_the_fixes_for_both_piles_end_them(stage):
 
     placed = "select count(node) from pods where workload_name like 'rerun-%'"
     wait_for(lambda: kubewake.open(stage.lake).sql(placed).item() == 10, "the reruns", 120, interval=2)
-    wait_for(
-        lambda: all(stage.finding("skew", name).ended_at for name in PILES), "the end of the piles", 120, interval=2
-    )
+
+    def piles_have_ended():
+        findings = stage.findings()
+        return all(one(findings, "skew", name).ended_at for name in PILES)
+
+    wait_for(piles_have_ended, "the end of the piles", 120, interval=2)

@@ -92,9 +92,10 @@ def test_a_delete_is_inferred_from_a_list(url):
     assert removed.rows() == [("goes", at(MIDNIGHT + DAY))]
 
 
-def test_each_reading_command_works_and_a_damaged_file_is_named_and_set_aside(url, tmp_path):
+def test_each_reading_command_works_and_a_damaged_file_is_named_and_set_aside(url, tmp_path, forget):
     def run(*arguments, status=0):
-        return harness.kubewake(*arguments, "--lake", url, status=status, cwd=tmp_path)
+        forget()  # as a new process would have
+        return harness.in_process(*arguments, "--lake", url, status=status, cwd=tmp_path)
 
     story = Story()
     story.nodes(2)
