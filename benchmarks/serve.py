@@ -74,9 +74,7 @@ def serve(setup: Setup) -> Iterator[Figure]:
 
         # A changed configuration outdates all that the server keeps, as each new file of a live lake does.
         seconds = warm(["/", *opened], config.touch)
-        yield Figure(
-            "slowest page of a changing lake", seconds / by_hand, "times one query", f"{seconds:.3f} s", must=1
-        )
+        yield Figure("slowest page of a changing lake", seconds, "s", f"the list and {len(opened)} findings", must=1)
 
 
 def _read(pool: urllib3.PoolManager, address: str, path: str, expected: str = "") -> tuple[float, str]:
