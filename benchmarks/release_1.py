@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.measuring import WrongAnswer
 
 _COMMIT = "9b950cc"
-_OWN_PACKAGES = ("kubernetes==", "zstandard==")  # this environment has another version, or none
+_OWN_PACKAGES = ("aiohttp-retry==", "kubernetes==", "zstandard==")  # this environment has another version, or none
 _RATE = """
 import sys, pathlib, kubewake
 from benchmarks.routes import kubewake_intake, rate_of
@@ -30,7 +30,7 @@ def check_out(folder: Path) -> Path:
     pins = [line for line in (folder / "requirements.txt").read_text().splitlines() if line.startswith(_OWN_PACKAGES)]
     install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", str(folder)]
     if subprocess.run([*install, *pins]).returncode:
-        raise WrongAnswer(f"pip could not install {' and '.join(pins)} for release 1")
+        raise WrongAnswer(f"pip could not install {', '.join(pins)} for release 1")
     return folder
 
 

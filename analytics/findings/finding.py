@@ -66,7 +66,10 @@ class Finding:
 
     def to_dict(self) -> dict[str, Any]:
         """As `detect --format json` prints it."""
-        return asdict(self) | {
+        return vars(self) | {
+            "fix": list(self.fix),
+            "evidence": dict(self.evidence),
+            "impact": self.impact and asdict(self.impact),
             "subject": self.subject._asdict(),
             "started_at": rfc3339(self.started_at),
             "ended_at": self.ended_at and rfc3339(self.ended_at),

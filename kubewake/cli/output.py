@@ -68,7 +68,8 @@ def print_command(screen: Console, command: str, indent: str = "  ") -> None:
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(plain(document), indent=2))
+    # With `indent`, the standard encoder is five times slower. Unlike msgspec's, it escapes all that is not ASCII.
+    print(msgspec.json.format(json.dumps(plain(document)), indent=2))
 
 
 def print_document(document: Any, output: Format) -> None:
@@ -82,11 +83,8 @@ def print_document(document: Any, output: Format) -> None:
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], output: Format) -> None:
-    records = (dict(zip(columns, row, strict=True)) for row in rows)
-    if output is Format.json:  # with `indent`, the standard encoder is five times slower
-        print(msgspec.json.format(json.dumps(plain(list(records))), indent=2))
-    elif output.is_document:
-        print_document(list(records), output)
+    if output.is_document:
+        print_document([dict(zip(columns, row, strict=True)) for row in rows], output)
     elif output is Format.csv:
         write_csv(sys.stdout, columns, rows)
     else:
