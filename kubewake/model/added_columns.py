@@ -19,28 +19,24 @@ class Column(NamedTuple):
     value: Callable[[Observation], object]
 
 
-def _json(value: object) -> bytes | None:
-    return None if value is None else _encode(value)
-
-
 def _spec_hash(seen: Observation) -> int:
     obj: Any = seen.object
     if isinstance(obj, EncodedPod):
-        return obj.spec_hash
+        return obj.summary.spec_hash
     return (pod_spec_hash if seen.kind == "Pod" else spec_hash)(_encode(obj.spec))
 
 
 def _ports(seen: Observation) -> str:
     pod: Any = seen.object
-    return pod.ports if isinstance(pod, EncodedPod) else declared_ports(pod.spec)
+    return pod.summary.ports if isinstance(pod, EncodedPod) else declared_ports(pod.spec)
 
 
 _ALL = ("pods", "nodes", "workloads", "objects", "events")
 _OFTEN_WRITTEN = ("pods", "nodes", "workloads")
 
 ADDED_COLUMNS = (
-    Column("managers", "varchar", _ALL, lambda seen: seen.provenance and _json(seen.provenance.managers)),
-    Column("fingerprints", "varchar", _ALL, lambda seen: seen.provenance and _json(seen.provenance.fingerprints)),
+    Column("managers", "varchar", _ALL, lambda seen: seen.provenance and seen.provenance.as_json[0]),
+    Column("fingerprints", "varchar", _ALL, lambda seen: seen.provenance and seen.provenance.as_json[1]),
     Column("audit_user", "varchar", _ALL, lambda seen: seen.provenance and seen.provenance.audit_user),
     # These repeat parts of `object`, which a query reads instead where they are null.
     Column("spec_hash", "bigint", _OFTEN_WRITTEN, _spec_hash),

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
@@ -19,12 +19,16 @@ SpecColumns = tuple[str | None, int | None, int, int, bytes, str | None]
 """The image, priority, CPU request, memory request, footprint and node."""
 
 
+class SpecSummary(NamedTuple):
+    columns: SpecColumns
+    spec_hash: int
+    ports: str
+
+
 class EncodedPod(Pod, dict=True, gc=True):
     """A pod from a watch, which is only stored or sent. Its `spec` is redacted JSON, and has no fields to read."""
 
-    columns: ClassVar[SpecColumns]
-    spec_hash: ClassVar[int]
-    ports: ClassVar[str]
+    summary: ClassVar[SpecSummary]
 
 
 def spec_columns(spec: PodSpec) -> SpecColumns:
@@ -34,7 +38,7 @@ def spec_columns(spec: PodSpec) -> SpecColumns:
 
 def pod_columns(pod: Pod, object_time: datetime) -> tuple[Any, ...]:
     meta, status = pod.metadata, pod.status or _NO_STATUS
-    of_spec = pod.columns if isinstance(pod, EncodedPod) else spec_columns(pod.spec)
+    of_spec = pod.summary.columns if isinstance(pod, EncodedPod) else spec_columns(pod.spec)
     owner, labels = meta.owner(), meta.labels or {}
     return (
         owner.kind,

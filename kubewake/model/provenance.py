@@ -4,6 +4,7 @@ It is read from the object's JSON, in the watcher or an importer. A consumer onl
 """
 
 from contextlib import suppress
+from functools import cached_property
 
 import msgspec
 
@@ -17,10 +18,18 @@ from kubewake.model.objects.pod import Pod
 from kubewake.model.objects.workload import Workload
 
 
-class Provenance(Fields):
+class Provenance(Fields, dict=True, gc=True):
     managers: list[Manager] | None = None
     fingerprints: Fingerprints | None = None
     audit_user: str | None = None
+
+    @cached_property
+    def as_json(self) -> tuple[bytes | None, bytes | None]:
+        """The managers and the fingerprints. Cached, since the versions of a watched pod share one object."""
+        managers, fingerprints = (
+            None if each is None else _encode(each) for each in (self.managers, self.fingerprints)
+        )
+        return managers, fingerprints
 
 
 class _Metadata(Fields):
@@ -36,6 +45,7 @@ class _Frame(Fields):
     object: _Source
 
 
+_encode = msgspec.json.Encoder().encode
 _WITH_CONTAINERS = (Pod, Workload)
 _decode_frame = msgspec.json.Decoder(_Frame).decode
 _decode_source = msgspec.json.Decoder(_Source).decode

@@ -5,7 +5,7 @@ import zlib
 
 from kubewake.model.objects.pod import PodSpec
 
-_NODE_NAME = re.compile(rb',?"nodeName":"[^"]*"')
+_NODE_NAME = re.compile(rb'"nodeName":"[^"]*"')
 _TOKEN_VOLUME = re.compile(rb'"name":"kube-api-access-\w+"')
 
 
@@ -15,7 +15,9 @@ def spec_hash(spec_json: bytes) -> int:
 
 def pod_spec_hash(spec_json: bytes) -> int:
     """Leaves out the two names that Kubernetes gives each pod, so that a pod's binding to a node is no edit."""
-    return spec_hash(_TOKEN_VOLUME.sub(b"", _NODE_NAME.sub(b"", spec_json)))
+    # A pattern that began with the optional comma would be searched for several times more slowly.
+    unplaced = b"".join(part.removesuffix(b",") for part in _NODE_NAME.split(spec_json))
+    return spec_hash(_TOKEN_VOLUME.sub(b"", unplaced))
 
 
 def declared_ports(spec: PodSpec) -> str:

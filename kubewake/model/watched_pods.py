@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from kubewake.model.fingerprint_key import current_key
 from kubewake.model.managers import ManagedEntry
 from kubewake.model.objects.meta import Fields, Metadata, Partial
 from kubewake.model.objects.pod import PodSpec, PodStatus
-from kubewake.model.pod_rows import EncodedPod, SpecColumns, spec_columns
+from kubewake.model.pod_rows import EncodedPod, SpecSummary, spec_columns
 from kubewake.model.provenance import Provenance, needs_provenance, provenance_of_parts
 from kubewake.model.spec_summaries import declared_ports, pod_spec_hash
 
@@ -43,26 +44,56 @@ class WatchedPod(Fields):
 
 class _Redacted(NamedTuple):
     pattern: bytes  # the redacted JSON, as a pattern for `%`
-    columns: SpecColumns
-    spec_hash: int
-    ports: str
+    summary: SpecSummary
     # The footprint is free of placeholders. It is not if an anti-affinity selects on a label `name` or `nodeName`.
     is_reusable: bool
 
 
+class _Version(NamedTuple):
+    """What was made of a pod's last version. Most new ones differ only in status, and comparing beats hashing."""
+
+    spec: msgspec.Raw
+    writers: list[ManagedEntry] | None  # None if it needs no provenance
+    encoded: Any
+    summary: SpecSummary
+    provenance: Provenance | None
+
+
+_NO_SPEC = PodSpec()
+_MOST_PODS = 2048
+_last_versions: dict[object, _Version] = {}
+
+
 def finish_decoding(watched: WatchedPod) -> tuple[EncodedPod, Provenance | None]:
     """Raises one of UNDECODABLE if the spec is invalid."""
-    meta, spec = watched.metadata, bytes(watched.spec)
+    meta, writers = watched.metadata, None
+    pod = EncodedPod("Pod", "v1", meta, watched.partial, _NO_SPEC, watched.status)
+    if needs_provenance(pod):
+        writers = [entry for entry in meta.managed_fields or () if entry.subresource != "status"]
+    last = _last_versions.get(key := (meta.uid, meta.namespace, writers is not None and current_key()))
+    if not last or last.spec != watched.spec or last.writers != writers:
+        spec = bytes(watched.spec)
+        encoded, summary, template = _stored_spec(spec)
+        provenance = None if writers is None else provenance_of_parts(pod, writers, template)
+        for entry in writers or ():
+            entry.fields_v1 = entry.fields_v1.copy()  # or it would keep the whole chunk of frames alive
+        if len(_last_versions) >= _MOST_PODS:
+            _last_versions.clear()
+        last = _last_versions[key] = _Version(msgspec.Raw(spec), writers, encoded, summary, provenance)
+    pod.spec, pod.summary = last.encoded, last.summary  # type: ignore[misc]
+    return pod, last.provenance
+
+
+def _stored_spec(spec: bytes) -> tuple[Any, SpecSummary, bytes]:
+    """The redacted JSON, its summary and its template."""
     template, node, volume = _template_of(spec)
     redacted = _redacted(template)
     if not redacted.is_reusable:
         redacted = _redacted(template := spec)
-    pattern, columns, spec_hash, ports, _ = redacted
-    encoded: Any = msgspec.Raw(pattern % {b"node": node, b"volume": volume})
-    pod = EncodedPod("Pod", "v1", meta, watched.partial, encoded, watched.status)
-    columns = (*columns[:-1], node.decode()) if columns[-1] == _ANY_NODE.decode() else columns
-    vars(pod).update(columns=columns, spec_hash=spec_hash, ports=ports)
-    return pod, provenance_of_parts(pod, meta.managed_fields, template) if needs_provenance(pod) else None
+    columns, spec_hash, ports = summary = redacted.summary
+    if columns[-1] == _ANY_NODE.decode():
+        summary = SpecSummary((*columns[:-1], node.decode()), spec_hash, ports)
+    return msgspec.Raw(redacted.pattern % {b"node": node, b"volume": volume}), summary, template
 
 
 def _template_of(spec: bytes) -> tuple[bytes, bytes, bytes]:
@@ -83,4 +114,6 @@ def _redacted(spec: bytes) -> _Redacted:
     text, columns = _encode(decoded), spec_columns(decoded)
     pattern = text.replace(b"%", b"%%").replace(_ANY_NODE, b"%(node)s").replace(_ANY_VOLUME, b"%(volume)s")
     footprint = columns[-2]
-    return _Redacted(pattern, columns, pod_spec_hash(text), declared_ports(decoded), _RANDOM not in footprint)
+    return _Redacted(
+        pattern, SpecSummary(columns, pod_spec_hash(text), declared_ports(decoded)), _RANDOM not in footprint
+    )
