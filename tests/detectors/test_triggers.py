@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from datetime import timedelta
 
 import msgspec
 import pytest
@@ -10,6 +11,7 @@ import kubewake
 from kubewake import Finding
 from kubewake.analytics.engine import triggers
 from kubewake.analytics.engine.stored import store_findings
+from kubewake.lake.extent import read_extent
 from kubewake.lake.layout import checkpoint_days
 from kubewake.lake.store import open_store
 from kubewake.testing.manifests import manifest, template
@@ -165,6 +167,17 @@ def test_stored_triggers_are_counted_by_manager_and_outlast_a_failed_search(lake
         again = lake.detect()
     assert {each.id for each in found.values()} <= {each.id for each in again}
     assert [each.trigger for each in again if each.trigger] == [found["helm"].trigger]
+
+
+def test_a_follower_searches_again_only_while_a_finding_is_young_or_has_changed(lake_path, found):
+    store, bare = open_store(str(lake_path)), replace(found["helm"], trigger=None)
+
+    def trigger(stored, minutes):
+        extent = replace(read_extent(store, "default"), end=bare.started_at + timedelta(minutes=minutes))
+        return triggers.with_triggers(store, extent, [bare], [stored], watched_only=True)[0].trigger
+
+    assert trigger(bare, 11) is None
+    assert trigger(bare, 9) == trigger(replace(bare, cause="unknown"), 11) == found["helm"].trigger
 
 
 def test_a_deletion_on_an_earlier_day_is_blamed(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from kubewake.analytics.detectors import DETECTORS
 from kubewake.analytics.detectors.suspects import Suspect
@@ -17,6 +17,8 @@ from kubewake.lake.extent import Extent
 from kubewake.lake.reading import retrying
 from kubewake.lake.store import Store
 
+_SEARCHED_FOR = timedelta(minutes=10)
+
 
 def with_triggers(
     store: Store,
@@ -30,7 +32,8 @@ def with_triggers(
     known = {each.id: each for each in stored}
     kept = [replace(each, trigger=known[each.id].trigger) if each.id in known else each for each in findings]
     with optional_step("Triggers", extent.cluster):
-        suspected = [(each, suspects) for each in kept if (suspects := _suspects(each))]
+        unsettled = [each for each in kept if not (watched_only and _has_no_trigger(known.get(each.id), each, extent))]
+        suspected = [(each, suspects) for each in unsettled if (suspects := _suspects(each))]
         if not suspected:
             return kept
         since = min(_search_from(each, suspects, watched_only and each.id in known) for each, suspects in suspected)
@@ -38,6 +41,13 @@ def with_triggers(
         resolved = {each.id: _resolved(each, suspects, records) for each, suspects in suspected}
         return [resolved.get(each.id, each) for each in kept]
     return kept
+
+
+def _has_no_trigger(stored: Finding | None, finding: Finding, extent: Extent) -> bool:
+    """Whether a follower's earlier checks have searched in vain. Later data holds no change from before the start."""
+    if stored is None or stored.trigger or extent.end - finding.started_at < _SEARCHED_FOR:
+        return False
+    return (stored.cause, stored.started_at) == (finding.cause, finding.started_at)
 
 
 def _suspects(finding: Finding) -> list[Suspect]:
