@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from kubewake.api.session import Session
     from kubewake.api.status import Status
     from kubewake.ingest.importers import ImportSummary
-    from kubewake.lake.extent import Gap
+    from kubewake.lake.streams import Gap
     from kubewake.model.errors import KubewakeError
     from kubewake.service.live import open_cluster
     from kubewake.service.live_listing import ClusterSummary
@@ -68,7 +68,7 @@ _MODULES = {
     "Trigger": "kubewake.analytics.findings.trigger",
     "WhatIf": "kubewake.analytics.findings.whatif",
     "Findings": "kubewake.api.results",
-    "Gap": "kubewake.lake.extent",
+    "Gap": "kubewake.lake.streams",
     "History": "kubewake.api.history",
     "ObjectState": "kubewake.analytics.investigate.object_state",
     "ImportSummary": "kubewake.ingest.importers",

@@ -10,7 +10,7 @@ from kubewake.analytics.engine.settings import Mute
 from kubewake.analytics.findings.finding import SEVERITIES, Finding, Severity
 from kubewake.analytics.findings.incidents import AFTERMATH, shares_cause, with_roots
 from kubewake.analytics.findings.wording import moment
-from kubewake.lake.extent import Gap
+from kubewake.lake.streams import Gap
 
 _LONGEST_PATIENCE = timedelta(minutes=20)  # no detector needs a longer silence to call something over
 _RELIST = timedelta(seconds=5)  # what a list shows is dated just after the gap that the list ends

@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from kubewake.analytics.detectors import DETECTORS
 from kubewake.analytics.detectors.base import DEFAULT_NEEDS
 from kubewake.analytics.findings.finding import Finding
-from kubewake.lake.extent import Extent, Gap
+from kubewake.lake.extent import Extent
 from kubewake.lake.layout import files_between
 from kubewake.lake.reading import connect
 from kubewake.lake.store import Store
+from kubewake.lake.streams import Gap
 
 Stream = tuple[str, str | None]  # a kind, and a namespace or None for all
 

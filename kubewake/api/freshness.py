@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from kubewake.lake.extent import Extent, Gap
+from kubewake.analytics.findings.wording import listing
+from kubewake.lake.extent import Extent
+from kubewake.lake.streams import STALE_AFTER, Gap, is_stall
 from kubewake.model.times import now
 
-STALE_AFTER = timedelta(minutes=5)  # several heartbeats, and the delay of a busy consumer
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -17,23 +18,25 @@ class Freshness(NamedTuple):
     age: timedelta
     imported: bool  # the data ends with an import, so nothing is expected to follow
     gaps: list[Gap]
-    pods_until: datetime
 
     @property
     def is_stale(self) -> bool:
         return self.age > STALE_AFTER
 
     @property
-    def has_stale_pods(self) -> bool:
-        """Other kinds go on arriving, and pods do not. That becomes a gap only when they come back."""
-        return not self.imported and self.until - self.pods_until > STALE_AFTER
+    def stalls(self) -> list[Gap]:
+        """The watches that have stopped while other data goes on arriving, the oldest first."""
+        return [gap for gap in self.gaps if is_stall(gap)]
+
+    @property
+    def stalled_kinds(self) -> str:
+        return listing(dict.fromkeys(str(gap.kind) for gap in self.stalls))
 
 
 def freshness(extents: Iterable[Extent]) -> list[Freshness]:
     """One for each cluster that has data, the oldest first."""
     time = now()
     found = [
-        Freshness(it.cluster, it.end, time - it.end, it.end <= (it.imported_until or _NEVER), it.gaps, it.pods_end)
-        for it in extents
+        Freshness(it.cluster, it.end, time - it.end, it.end <= (it.imported_until or _NEVER), it.gaps) for it in extents
     ]
     return sorted(found, key=lambda each: each.until)

@@ -19,8 +19,9 @@ from kubewake.analytics.investigate.timeline.story import Excerpt, excerpt, stor
 from kubewake.analytics.investigate.timeline.target import Target, parse_target
 from kubewake.analytics.investigate.timeline.trace import Trace
 from kubewake.api.results import Findings
-from kubewake.lake.extent import Extent, Gap
+from kubewake.lake.extent import Extent
 from kubewake.lake.store import Store
+from kubewake.lake.streams import Gap
 from kubewake.model.errors import InputError, NotFound
 from kubewake.model.kinds import kind_spelled
 from kubewake.model.times import rfc3339

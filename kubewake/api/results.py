@@ -9,7 +9,8 @@ import polars as pl
 
 from kubewake.analytics.findings.finding import SEVERITIES, Finding
 from kubewake.analytics.findings.incidents import Incident, incidents
-from kubewake.lake.extent import Extent, Gap
+from kubewake.lake.extent import Extent
+from kubewake.lake.streams import Gap
 from kubewake.model.errors import InputError
 from kubewake.model.refusals import is_unread_optional_kind
 from kubewake.model.times import rfc3339

@@ -9,11 +9,12 @@ from typing import Any
 from kubewake import sql
 from kubewake.analytics.engine.stored import stored_findings
 from kubewake.lake import layout
-from kubewake.lake.extent import Gap, read_extent
+from kubewake.lake.extent import read_extent
 from kubewake.lake.health import damaged_files
 from kubewake.lake.own_files import state_files
 from kubewake.lake.reading import connect, retrying
 from kubewake.lake.store import StorageError, Store
+from kubewake.lake.streams import Gap
 from kubewake.model import times
 from kubewake.model.times import resolve, rfc3339
 

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from kubewake import sql
 from kubewake.lake.horizon import first_recent_day, horizon, is_ahead
@@ -15,24 +13,10 @@ from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import connect
 from kubewake.lake.statements import execute
 from kubewake.lake.store import Store, open_store
+from kubewake.lake.streams import Gap, Stream, stalls
 from kubewake.model.tables import OBSERVATION_TABLES
 
 _LONGEST_RECONCILIATION = timedelta(minutes=3)
-
-
-@dataclass(frozen=True)
-class Gap:
-    """A time in which changes may have been lost. A kind or namespace of None stands for all."""
-
-    kind: str | None
-    namespace: str | None
-    since: datetime
-    until: datetime
-    reason: str
-
-    def to_dict(self) -> dict[str, Any]:
-        fields: dict[str, Any] = msgspec.to_builtins(self)
-        return fields
 
 
 @dataclass(frozen=True)
@@ -55,18 +39,9 @@ class Extent:
         return bool({None, namespace} & self.namespaces.get(kind, frozenset()))
 
 
-class _Stream(NamedTuple):
-    kind: str
-    namespace: str | None
-    since: datetime
-    until: datetime
-    audited: bool
-    imported: bool
-
-
 class _Recorded(NamedTuple):
     first_day: date
-    streams: list[_Stream]
+    streams: list[Stream]
     gaps: list[Gap]
 
 
@@ -106,13 +81,15 @@ def _read_recorded(store: Store, cluster: str, latest: datetime | None) -> _Reco
 
 
 @lru_cache(maxsize=16)
-def _read_coverage(root: str, files: tuple[DataFile, ...], latest: datetime | None) -> tuple[list[_Stream], list[Gap]]:
+def _read_coverage(root: str, files: tuple[DataFile, ...], latest: datetime | None) -> tuple[list[Stream], list[Gap]]:
     """The streams and gaps in these files. Cached, since every query needs them and a lake's files never change."""
     store = open_store(root)
     with connect(store, files, where=_observed_by(latest), views=False) as connection:
         LazyViews(connection, store, ()).define_for("coverage")
-        streams = [_Stream(*row) for row in execute(connection, sql.read("history/streams")).fetchall()]
-        return streams, [Gap(*row) for row in execute(connection, sql.read("history/gaps")).fetchall()]
+        streams = [Stream(*row) for row in execute(connection, sql.read("history/streams")).fetchall()]
+        gaps = [Gap(*row) for row in execute(connection, sql.read("history/gaps")).fetchall()]
+    stalled = sorted(stalls(streams, gaps), key=lambda gap: (gap.kind or "", gap.namespace or ""))
+    return streams, sorted([*gaps, *stalled], key=lambda gap: gap.since)
 
 
 def _observed_by(latest: datetime | None) -> str:

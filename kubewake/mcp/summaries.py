@@ -41,10 +41,11 @@ def watching_summary(found: Findings) -> list[str]:
 def staleness_summary(fresh: list[Freshness]) -> list[str]:
     """A cluster that fell silent before the period is in no finding's coverage, so it is named here."""
     return [
-        f"{it.cluster}: nothing is known {'' if it.is_stale else 'of its pods '}"
-        f"after {moment(it.until if it.is_stale else it.pods_until)}"
+        f"{it.cluster}: nothing is known after {moment(it.until)}"
+        if it.is_stale
+        else f"{it.cluster}: the watch of {it.stalled_kinds} has stalled, from {moment(it.stalls[0].since)}"
         for it in fresh
-        if it.is_stale or it.has_stale_pods
+        if it.is_stale or it.stalls
     ]
 
 

@@ -1,5 +1,11 @@
 -- What was recorded, and from when to when. Stored rows count too, since the newest have no heartbeat yet.
-with marked as (
+with marks as (
+    select *, if(type = 'heartbeat', max(until) over (partition by type, source), null) as watcher_until
+    from coverage
+    where type in ('heartbeat', 'listed', 'imported') and kind is not null
+),
+
+marked as (
     select
         kind,
         -- Loose objects and an audit log hold only some objects, so they mark no namespace as complete.
@@ -7,9 +13,9 @@ with marked as (
         min(since) as since,
         max(until) as until,
         source = 'audit' as audited,
-        type = 'imported' as imported
-    from coverage
-    where type in ('heartbeat', 'listed', 'imported') and kind is not null
+        type = 'imported' as imported,
+        max(watcher_until) as watcher_until
+    from marks
     group by all
 ),
 
@@ -25,7 +31,7 @@ stored as (
     select kind, observed_at from _raw_objects
 )
 
-select kind, namespace, since, until, audited, imported from marked
+select kind, namespace, since, until, audited, imported, watcher_until from marked
 union all
 -- No namespace has an empty name, so these rows mark no namespace as complete.
 select
@@ -34,6 +40,7 @@ select
     max(observed_at) as since,
     max(observed_at) as until,
     false as audited,
-    false as imported
+    false as imported,
+    null as watcher_until
 from stored
 group by kind;

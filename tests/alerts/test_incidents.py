@@ -10,7 +10,8 @@ from kubewake.analytics.alerts.tracking import Evaluation, advance
 from kubewake.analytics.alerts.visibility import Visibility
 from kubewake.analytics.engine.settings import Mute
 from kubewake.analytics.findings.finding import Subject
-from kubewake.lake.extent import Extent, Gap
+from kubewake.lake.extent import Extent
+from kubewake.lake.streams import Gap
 from tests.alerts.helpers import finding, node_failure
 from tests.story import DAY, HOUR, at
 

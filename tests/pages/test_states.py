@@ -8,7 +8,10 @@ import pytest
 from kubewake import Findings, Lake
 from kubewake.analytics.detectors import DETECTORS
 from kubewake.api.answers import Answers
+from kubewake.mcp.summaries import staleness_summary
+from kubewake.model.kinds import KINDS
 from kubewake.model.marks import Mark
+from tests.harness.cli import in_process
 from tests.pages.reading import Site
 from tests.pages.stories import END
 from tests.story import DAY, Story, at, lake_of
@@ -50,13 +53,17 @@ def test_a_cluster_that_fell_silent_before_the_period_is_still_named(tmp_path, m
     assert site.open("/", cluster="alive").is_calm
 
 
-def test_pods_that_stopped_arriving_are_not_calm_though_other_kinds_go_on(tmp_path):
+def test_a_stalled_watch_is_named_everywhere_though_other_kinds_go_on(tmp_path):
     healthy().watched(tmp_path, END - 600)
-    site = Site(healthy().watched(tmp_path, END, kinds=["Node", "Event"]))
+    site = Site(lake := healthy().watched(tmp_path, END, kinds=set(KINDS) - {"Node", "Deployment"}))
+    stalled = "watch of Deployment and Node has stalled, from 2025-03-10 12:15:00Z"
 
     assert not site.open("/").is_calm
     for address in ("/", "/status"):
-        assert "The pods of default are stale. Their data ends at 2025-03-10 12:15:00Z" in site.open(address).text
+        assert f"Part of the data of default is stale. The {stalled}" in site.open(address).text
+    assert staleness_summary(Answers(lake).freshness()) == [f"default: the {stalled}"]
+    for command in ("detect", "status"):
+        assert "Node, 10m from 2025-03-10 12:15:00Z: stalled" in in_process(command, "--lake", tmp_path).stdout
 
 
 def test_a_gap_is_shown_on_the_list_the_changes_and_the_chart(tmp_path):

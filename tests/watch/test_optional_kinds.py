@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from kubewake.cli.output import console
 from kubewake.cli.prose import print_gaps
-from kubewake.lake.extent import Gap
+from kubewake.lake.streams import Gap
 from kubewake.model import renewals
 from kubewake.model.kinds import KINDS, Kind
 from kubewake.model.objects.meta import KubeObject

@@ -13,7 +13,7 @@ from kubewake.analytics.investigate.charts.lanes import lane_chart
 from kubewake.analytics.investigate.charts.style import GREY, WIDTH, Chart, colours, finish, lane_axis, rows, shortened
 from kubewake.analytics.investigate.figures import spans
 from kubewake.analytics.investigate.figures.waits import longest_waits
-from kubewake.lake.extent import Gap
+from kubewake.lake.streams import Gap
 
 _MOST_BARS = 20
 

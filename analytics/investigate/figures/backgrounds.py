@@ -6,7 +6,7 @@ from datetime import datetime
 from kubewake.analytics.findings.display.figure import GAP, Bar, Figure, Lane
 from kubewake.analytics.investigate.timeline.node_periods import CORDONED, DOWN, PRESSURE, REMOVED, TAINTED
 from kubewake.analytics.investigate.timeline.trace import Trace
-from kubewake.lake.extent import Gap
+from kubewake.lake.streams import Gap
 
 NODE_STATES = {
     DOWN: "Node down",

@@ -12,7 +12,7 @@ from kubewake.analytics.findings.wording import count
 from kubewake.analytics.investigate.figures.backgrounds import figure_of, gap_bars
 from kubewake.analytics.investigate.timeline.story import story
 from kubewake.analytics.investigate.timeline.trace import Trace
-from kubewake.lake.extent import Gap
+from kubewake.lake.streams import Gap
 
 _MOST_LINES = 16
 _MOST_EPISODES = 40

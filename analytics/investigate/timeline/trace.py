@@ -15,10 +15,11 @@ from kubewake.analytics.history.window import DAWN, Shard, Window, open_window, 
 from kubewake.analytics.investigate.timeline.node_periods import NodeConditionPeriod, node_periods
 from kubewake.analytics.investigate.timeline.pieces import Piece, Request, matches_by_name, read_pieces
 from kubewake.analytics.investigate.timeline.target import Target, target_of
-from kubewake.lake.extent import Extent, Gap
+from kubewake.lake.extent import Extent
 from kubewake.lake.layout import midnight
 from kubewake.lake.reading import retrying
 from kubewake.lake.store import Store
+from kubewake.lake.streams import Gap
 from kubewake.model.refusals import is_unread_optional_kind
 
 _MARGIN = timedelta(minutes=10)
