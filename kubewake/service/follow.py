@@ -39,6 +39,7 @@ _UNJUDGED = Gauge(
 _FAILING = Gauge("kubewake_detector_failing", "1 while a detector fails.", ["detector"])
 
 _LONGEST_CHECK_SECONDS = 600
+_FIRST_PAUSE_SECONDS = 0.5
 _CLUSTERS_AT_ONCE = 4  # on S3, where a check mostly waits for requests; on disk one check already uses every core
 
 log = structlog.get_logger()
@@ -105,6 +106,7 @@ class _Fleet:
 
     async def run(self) -> None:
         _LAST_EVALUATION.set_to_current_time()
+        early_pause = _FIRST_PAUSE_SECONDS
         while True:
             self._checking_since = time.monotonic()
             await self._check_all()
@@ -112,8 +114,11 @@ class _Fleet:
             _EVALUATION_SECONDS.set(took)
             if not self.problems:
                 _LAST_EVALUATION.set_to_current_time()
+            pause = self._following.interval.total_seconds()
+            if self._is_recording and not self._followers:  # a new recorder is unready until a check finds its data
+                pause, early_pause = min(pause, early_pause), min(pause, early_pause * 1.5)
             # Sleep at least as long as the check took, so that intake and upkeep get half of the time.
-            await asyncio.sleep(max(self._following.interval.total_seconds() - took, took))
+            await asyncio.sleep(max(pause - took, took))
 
     async def _check_all(self) -> None:
         try:

@@ -18,11 +18,11 @@ from tests.harness import wait_for
 
 
 @asynccontextmanager
-async def following(path, hook, cluster=None):
+async def following(path, hook, cluster=None, *, interval=timedelta(seconds=0.02), is_recording=False):
     """Yields a function that waits until readiness has that complaint, or with None, until it has none."""
     service = Service()
-    settings = Following(Settings(), parse_sinks({"webhook": [hook.url]}), Policy(), timedelta(seconds=0.02))
-    task = asyncio.create_task(follow(service, open_store(path), settings, cluster))
+    settings = Following(Settings(), parse_sinks({"webhook": [hook.url]}), Policy(), interval)
+    task = asyncio.create_task(follow(service, open_store(path), settings, cluster, is_recording=is_recording))
 
     def says(text):
         problem = service.checks.get("detect", lambda: "starting")()
@@ -57,6 +57,15 @@ async def test_a_lake_and_a_cluster_that_are_not_there_yet_are_waited_for(tmp_pa
             await until(lambda: hook.told, "the alert")
             await complaint(None)
     assert hook.told == [("firing", "n1")]
+
+
+async def test_a_new_recorder_is_ready_with_its_first_data_and_not_an_interval_later(tmp_path):
+    create_lake(tmp_path)
+    with Receiver() as hook:
+        async with following(tmp_path, hook, "prod", interval=timedelta(hours=1), is_recording=True) as complaint:
+            await complaint("the first data of prod")
+            dead_node(tmp_path, now() - timedelta(seconds=300)).until(300)
+            await complaint(None)
 
 
 async def test_alerts_that_are_held_back_as_a_backlog_show_in_readiness_and_a_metric(tmp_path):
