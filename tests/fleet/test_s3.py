@@ -104,7 +104,7 @@ def test_each_reading_command_works_and_a_damaged_file_is_named_and_set_aside(ur
     latest = {obj["metadata"]["uid"]: obj for _, obj, _ in story.frames}
     (tmp_path / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": [*latest.values()]}))
 
-    run("import", "dump.json")
+    harness.kubewake("import", "dump.json", "--lake", url, cwd=tmp_path)  # only a real command makes the catalog
     assert "shop/Pod/huge" in run("detect", "--fail-on", "critical", status=1).stdout
     assert "never_fits" in run("explain", "shop/huge").stdout
     assert "Insufficient cpu" in run("timeline", "shop/huge").stdout

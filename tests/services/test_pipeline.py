@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.harness import kubewake, manifests, start_kubewake, wait_for
+from tests.harness import in_process, manifests, start_kubewake, wait_for
 from tests.services import topics
 from tests.services.helpers import Probes, column, gaps, wait_until_current
 
@@ -116,7 +116,7 @@ def staged(control_plane, kubelet, broker, tmp_path_factory):
 @pytest.mark.parametrize("lake", ["through-kafka", "direct"])
 def test_detect_reports_all_three_and_the_lake_has_every_pod(staged, control_plane, lake):
     lake, config = staged.folder / lake, staged.folder / "thresholds.toml"
-    report = json.loads(kubewake("detect", "--lake", lake, "--config", config, "--format", "json").stdout)
+    report = json.loads(in_process("detect", "--lake", lake, "--config", config, "--format", "json").stdout)
     ours = [finding for finding in report["findings"] if finding["namespace"] == staged.namespace]
     assert sorted((each["detector"], each["subject"]["name"], each["cause"]) for each in ours) == [
         ("pending", "lonely", "affinity_target_missing"),

@@ -51,6 +51,8 @@ def test_a_configured_kind_reaches_an_unconfigured_consumer_and_its_deletes_are_
 
     control_plane.kubectl("delete", f"services.{group}", "removed", "-n", namespace)
     second = service("watch", *source, "--state", tmp_path / "second", "--kind", f"Service.{group}")
+    assert consume.stop() == 0
+    consume.start()  # its first upkeep comes after 5 s, and the next only 30 s later
     inferred = f"{query} and deleted and origin = 'inferred'"
     assert wait_for(lambda: column(lake, inferred), "a delete", 120, interval=1, alive=[second, consume]) == ["removed"]
 
