@@ -71,6 +71,11 @@ def one_of(words: Iterable[object]) -> str:
     return f"(?:{'|'.join(re.escape(str(word)) for word in words) or '(?!)'})"
 
 
+def holds(document: str | None, key: str, value: str) -> bool:
+    """Whether the JSON of a field that was added or removed as a whole has that value under a key of that pattern."""
+    return bool(re.search(rf'"(?:{key})":"?{re.escape(value)}[",}}]', document or ""))
+
+
 def is_set(change: FieldChange) -> bool:
     return change.after not in (None, "false")
 

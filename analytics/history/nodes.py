@@ -17,7 +17,7 @@ from kubewake.model.times import parse_time, rfc3339
 
 CORDON_TAINT = "node.kubernetes.io/unschedulable"
 DOWN_TAINTS = ("node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready")
-_RETIRING_TAINTS = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption")
+RETIRING_TAINTS = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption")
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class NodeState:
     @property
     def draining(self) -> bool:
         """Whether a person or an autoscaler has taken the node out of service on purpose."""
-        return self.unschedulable or any(taint.get("key") in _RETIRING_TAINTS for taint in self.taints)
+        return self.unschedulable or any(taint.get("key") in RETIRING_TAINTS for taint in self.taints)
 
     @property
     def draining_since(self) -> datetime:
         """For a node that is draining when it is first seen: when that began, as far as its taints say."""
-        taints = [taint for taint in self.taints if taint.get("key") in (CORDON_TAINT, *_RETIRING_TAINTS)]
+        taints = [taint for taint in self.taints if taint.get("key") in (CORDON_TAINT, *RETIRING_TAINTS)]
         return min([self.since, *(parse_time(taint["timeAdded"]) for taint in taints if taint.get("timeAdded"))])
 
     @property

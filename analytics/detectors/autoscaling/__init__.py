@@ -108,7 +108,8 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
             severity="warning",
             summary=diagnosis.summary,
             steps=[] if period.until else [*diagnosis.steps, describe],
-            evidence={"target_kind": kind, "target": name, "reason": period.reason, "message": period.message},
+            evidence={"target_kind": kind, "target": name, "reason": period.reason, "message": period.message}
+            | diagnosis.evidence,
             too_young=too_young,
             error_in_itself=is_error,
             symptom_of=frozenset([target] if target and not is_error else []),
@@ -151,7 +152,7 @@ def _diagnose(period: _Period, spec: Object | None, target: str) -> Diagnosis:
         resource, container = request[1], f"container {request[2]}" if request[2] else "a container"
         summary = f"It cannot compute the {resource} utilization of {target}: {container} has no {resource} request."
         advice = f"Set resources.requests.{resource} on every container of {target}, sidecars too"
-        return Diagnosis("missing_request", summary, [Step(advice)])
+        return Diagnosis("missing_request", summary, [Step(advice)], {"resource": resource, "container": request[2]})
     if _NOT_SERVED.search(message) and (api := _METRICS_API.search(message)):
         provider = "metrics-server" if api[0] == "metrics.k8s.io" else "the metrics adapter"
         summary = f"It cannot scale {target}, because the metrics API {api[0]} does not serve its metric: {message}."

@@ -60,7 +60,7 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
         yield from _nodes_taken_away(finding)
     if cause == "missing_pvc" and evidence.get("claim"):
         yield Suspect("PersistentVolumeClaim", finding.namespace, evidence["claim"], action="deleted")
-    if cause == "unbound_pvc" and evidence.get("storage_class"):
+    if cause == "unbound_pvc" and evidence.get("unbound_reason") == "class_missing":
         yield Suspect("StorageClass", None, evidence["storage_class"], action="deleted")
     if cause == "lost_claim" and evidence.get("volume"):
         yield Suspect("PersistentVolume", None, evidence["volume"], action="deleted", can_be_undone=False)

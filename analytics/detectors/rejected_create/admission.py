@@ -1,9 +1,11 @@
 """What the recorded ServiceAccounts, quotas and LimitRanges add to the API server's own words."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from kubewake.analytics.diagnosis.messages import Rejection
 from kubewake.analytics.diagnosis.result import Diagnosis
@@ -15,6 +17,8 @@ from kubewake.model.quantities import parse_quantity
 from kubewake.model.selectors import Object, dig
 
 Histories = dict[str, list[Version]]
+# By the `bound` of a refusal. A request above its limit has none, and ran into the default limit.
+LIMIT_RANGE_KEYS = {"minimum": "min", "maximum": "max", "ratio": "maxLimitRequestRatio", None: "default"}
 _OBJECTS = Path(__file__).with_name("objects.sql")
 
 
@@ -67,7 +71,8 @@ def with_recorded_objects(
                 more += f" ResourceQuota {name} has used {spelled_usage(quota, [max(shares, key=shares.__getitem__)])}."
     elif rejection.cause == "limit_range" or "LimitRange" in diagnosis.summary:
         ranges = ObjectsAt(histories(window, "LimitRange", namespace), at)
-        if names := [name for name, each in ranges.items() if _bounds(each, details.get("resource"))]:
+        names = [name for name, each in ranges.items() if _has_quoted_amount(each, details)]
+        if names := names or [name for name, each in ranges.items() if _bounds(each, details.get("resource"))]:
             more, evidence = f" See LimitRange {listing(names)}.", {"limit_ranges": names}
     return replace(diagnosis, summary=diagnosis.summary + more, evidence=diagnosis.evidence | evidence)
 
@@ -77,6 +82,12 @@ def _about_account(accounts: Histories, name: str, at: datetime) -> str:
         return f" It was deleted at {moment(deletions[-1])}."
     meant = nearest(name, set(ObjectsAt(accounts, at)) - {name})
     return f" There is one named {meant}." if meant else ""
+
+
+def _has_quoted_amount(limit_range: Object, violation: Mapping[str, Any]) -> bool:
+    key, quoted = LIMIT_RANGE_KEYS[violation.get("bound")], violation.get("allowed") or violation.get("limit")
+    limits = dig(limit_range, "spec", "limits") or ()
+    return bool(quoted) and any(dig(limit, key, violation.get("resource", "")) == quoted for limit in limits)
 
 
 def _bounds(limit_range: Object, resource: str | None) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from kubewake.analytics.detectors.rejected_create.admission import LIMIT_RANGE_KEYS
 from kubewake.analytics.detectors.suspects import (
     BEHAVIOUR,
     LONGEST_DELAY,
@@ -23,6 +24,7 @@ from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.trigger import TEMPLATE
 
 _WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+_LEVELS = ("privileged", "baseline", "restricted")
 _RESOURCES = either(in_container("resources"), in_pod(r"(?:initC|c)ontainers\[[^]]+\]$", is_set))
 _TEMPLATE_FIELDS = {
     "quota_exceeded": in_container("resources", is_raised),
@@ -55,10 +57,9 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
             yield Suspect("ResourceQuota", namespace, evidence.get("quota"), action="created", stops_admission=True)
         case "limit_range" | "request_above_limit":
             for name in evidence.get("limit_ranges") or ():
-                yield Suspect("LimitRange", namespace, name, field(r"^spec\.limits"), "created", stops_admission=True)
-        case "pod_security":
-            level = field(r"^metadata\.labels\[pod-security\.kubernetes\.io/enforce", is_set)
-            yield Suspect("Namespace", None, namespace, level, stops_admission=True)
+                yield Suspect("LimitRange", namespace, name, _tightens_range(finding), "created", stops_admission=True)
+        case "pod_security" if evidence.get("level") in _LEVELS:
+            yield Suspect("Namespace", None, namespace, _raises_level_to(evidence["level"]), stops_admission=True)
         case "service_account_missing" if evidence.get("service_account"):
             yield Suspect("ServiceAccount", namespace, evidence["service_account"], action="deleted")
         case "class_missing" if evidence.get("class_name"):
@@ -70,6 +71,29 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
             if configuration := evidence.get("configuration"):
                 kind, _, name = configuration.partition("/")
                 yield Suspect(kind, None, name, _edits_of_webhook(finding), "created", stops_admission=True)
+
+
+def _tightens_range(finding: Finding) -> FieldTest:
+    """Edits of the bound that refuses the pod, or of the default that gave it the amount that is refused."""
+    evidence, tests = finding.evidence, []
+    for violation in evidence.get("violations") or ():
+        resource, item = one_of([violation.get("resource")]), r"^spec\.limits\[[^]]+\]"
+        bound = LIMIT_RANGE_KEYS[violation.get("bound")]
+        tests.append(field(rf"{item}\.{bound}\[{resource}\]", is_raised if bound == "min" else is_lowered))
+        tests.append(field(rf"{item}\.default(Request)?\[{resource}\]", _becomes(violation.get("actual"))))
+        tests.append(field(rf"^spec\.limits\[{one_of([violation.get('scope', 'Container')])}\]$", is_set))
+    return either(*tests)
+
+
+def _becomes(value: str | None) -> FieldTest:
+    return lambda change: value is not None and change.after == value
+
+
+def _raises_level_to(level: str) -> FieldTest:
+    """Without the label, the cluster's default level applies, which may be any."""
+    laxer = (None, *_LEVELS[: _LEVELS.index(level)])
+    label = r"^metadata\.labels\[pod-security\.kubernetes\.io/enforce\]"
+    return field(label, lambda change: change.before in laxer and change.after in (level, None))
 
 
 def _edits_of_webhook(finding: Finding) -> FieldTest:

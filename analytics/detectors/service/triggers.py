@@ -5,8 +5,11 @@ from datetime import timedelta
 
 from kubewake.analytics.detectors.suspects import (
     SCALE_TO_ZERO,
+    FieldTest,
     Suspect,
+    either,
     field,
+    holds,
     in_container,
     is_set,
     one_of,
@@ -38,10 +41,28 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
         case "no_address":
             yield Suspect(kind, namespace, name, field(r"^spec\.(type|loadBalancer)"), within=_AT_ONCE)
         case "backend_missing" | "backend_port_missing" | "governing_service_missing" if evidence.get("target"):
-            routes = field(r"^spec\.(rules|defaultBackend)", is_set)
-            yield Suspect(kind, namespace, name, routes, within=_AT_ONCE)
-            ports = field(r"^spec\.ports\[[^]]+\](\.port|\.name)?$")
-            edits = ports if finding.cause == "backend_port_missing" else None
+            port = evidence.get("port") if finding.cause == "backend_port_missing" else None
+            yield Suspect(kind, namespace, name, _routes_to(evidence["target"], port), within=_AT_ONCE)
+            edits = _takes_port_away(port) if port else None
             yield Suspect("Service", namespace, evidence["target"], edits, "deleted", within=_AT_ONCE)
         case "ingress_class_missing":
             yield Suspect(kind, namespace, name, field(r"^spec\.ingressClassName"), within=_AT_ONCE)
+            if evidence.get("target"):
+                yield Suspect("IngressClass", None, evidence["target"], action="deleted")
+
+
+def _routes_to(service: str, port: str | None) -> FieldTest:
+    """Edits of an Ingress that name this Service, or this port."""
+    routes = r"^spec\.(rules|defaultBackend)"
+    return either(
+        field(routes, lambda change: holds(change.after, "name", service)),
+        field(rf"{routes}.*\.service\.name$", lambda change: change.after == service),
+        field(rf"{routes}.*\.service\.port\.", lambda change: port is not None and change.after == port),
+    )
+
+
+def _takes_port_away(port: str) -> FieldTest:
+    return either(
+        field(r"^spec\.ports\[[^]]+\]$", lambda change: holds(change.before, "port|name", port)),
+        field(r"^spec\.ports\[[^]]+\]\.(port|name)$", lambda change: change.before == port),
+    )
