@@ -17,8 +17,10 @@ from kubewake.lake.store import Store
 from kubewake.model.errors import InputError
 from kubewake.model.tables import TABLES
 
+# A line that is a comment does not count: "how many to show" would make a query wait for every view.
 ABOUT_THE_SCHEMA = re.compile(
-    r"duckdb_|information_schema|sqlite_|pg_|pragma|\b(show|describe|export)\b", re.IGNORECASE
+    r"^(?![ \t]*--).*(duckdb_|information_schema|sqlite_|pg_|pragma|\b(show|describe|export)\b)",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from kubewake.ingest.importers import import_paths
 from kubewake.lake.layout import data_files
+from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import connect
 from kubewake.lake.store import open_store
 from kubewake.model.tables import TABLES
@@ -31,7 +32,9 @@ class ScratchLake:
         return data_files(self.store, [table])
 
     def query(self, sql):
-        with connect(self.store, data_files(self.store, list(TABLES))) as connection:
+        files = data_files(self.store, list(TABLES))
+        with connect(self.store, files, views=False) as connection:
+            LazyViews(connection, self.store, {file.cluster for file in files}).define_for(sql)
             return connection.execute(sql).fetchall()
 
     def rows(self, table, *columns):

@@ -4,6 +4,7 @@ import pytest
 
 from kubewake import KubewakeError
 from kubewake.api.queries import queries
+from kubewake.api.session import ABOUT_THE_SCHEMA
 
 # For each query: its parameters, some of its columns, and the rows that it must begin with.
 ANSWERS = {
@@ -84,6 +85,11 @@ ANSWERS = {
 def test_each_ready_made_query_gives_the_staged_answer(demo, name):
     parameters, columns, expected = ANSWERS[name]
     assert demo.query(name, **parameters).select(columns).rows()[: len(expected)] == expected
+
+
+def test_a_comment_does_not_make_a_query_wait_for_every_view():
+    assert not ABOUT_THE_SCHEMA.search("-- rows: how many to show\nfrom pods")
+    assert ABOUT_THE_SCHEMA.search("-- the columns\n  DESCRIBE pods")
 
 
 def test_a_query_about_the_past_ignores_what_came_later(demo):
