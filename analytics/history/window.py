@@ -109,10 +109,7 @@ class Window:
         return result
 
     def holds(self, *kinds: str) -> bool:
-        """Whether one of these kinds is recorded and has a row here. Without one, a query about it need not be planned.
-
-        It does not answer for Pod and Node.
-        """
+        """Whether one of these kinds is recorded and has a row here. If not, a query about them can be skipped."""
         return any(self.extent.has(kind) and kind in self._kinds for kind in kinds)
 
     @cached_property
