@@ -78,6 +78,7 @@ class Episode:
     replaces_advice: bool = False
     outcome: Outcome | None = None
     alike: str = ""  # set by the engine: Tekton runs with the same value, cause and namespace are one finding
+    runs: frozenset[str] = frozenset()  # set by the engine: the names of those runs
     # It counts as a warning of these too, besides its subject, as a webhook's outage does for the workloads it blocks.
     explains: frozenset[Reference] = frozenset()
     impact: Impact | None = None  # set by the engine

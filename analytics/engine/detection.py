@@ -84,7 +84,7 @@ def detect(
         # Whoever has just broken a rollout asks at once. A follower shows nobody what it watches.
         errors = 0 if watched_only else sum(episode.error_in_itself for _, episode in young)
         stored = stored_findings(store, cluster, since)
-        own = adopt_ids([as_finding(cluster, name, episode) for name, episode in merged], stored)
+        own = adopt_ids([as_finding(cluster, *each) for each in merged], [each.runs for _, each in merged], stored)
         blamed = with_triggers(store, extent, [*own, *watched[:errors]], stored, at, watched_only)
         watching += [*blamed[len(own) :], *watched[errors:]]
         own = blamed[: len(own)]

@@ -130,7 +130,7 @@ def _as_one(episodes: list[Episode]) -> Episode:
     """On the first run, so that the finding keeps its id as more runs join it."""
     first, names = episodes[0], list(dict.fromkeys(each.subject.name for each in episodes))
     if len(episodes) == 1:
-        return first
+        return replace(first, runs=frozenset(names))
     worst = min(episodes, key=lambda each: (not each.ongoing, SEVERITIES.index(each.severity)))
     alike = f" {len(names):,} runs have this problem: {listing(names, 3)}." if len(names) > 1 else ""
     return replace(
@@ -139,5 +139,6 @@ def _as_one(episodes: list[Episode]) -> Episode:
         started_at=first.started_at,
         last_at=max(each.last_at for each in episodes),
         summary=worst.summary + alike,
-        evidence=worst.evidence | {"runs": len(names), "run_names": names[:20]},
+        evidence=worst.evidence | {"runs": len(names), "run_names": names[-20:]},
+        runs=frozenset(names),
     )

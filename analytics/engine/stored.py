@@ -1,12 +1,13 @@
 """Findings kept in the lake, so that an incident keeps its id however much of it a later run looks at."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from msgspec import json
 
+from kubewake.analytics.detectors import DETECTORS
 from kubewake.analytics.findings.finding import SEVERITIES, Finding
 from kubewake.lake.horizon import is_ahead
 from kubewake.lake.layout import days, files_between, midnight
@@ -49,21 +50,38 @@ def _read(store: Store, cluster: str, first_day: date) -> list[tuple[Finding, da
     return retrying(store, read)
 
 
-def adopt_ids(findings: list[Finding], stored: Iterable[Finding]) -> list[Finding]:
-    """Gives each finding the id, and the earlier start, of the stored one that it continues."""
-    by_key = defaultdict(list)
-    for old in sorted(stored, key=lambda old: old.started_at):
+def adopt_ids(findings: list[Finding], runs: Sequence[Collection[str]], stored: Iterable[Finding]) -> list[Finding]:
+    """Gives each finding the id, the subject and the earlier start of the stored one that it continues.
+
+    `runs` has, for each finding, the Tekton runs that it joins. Its subject is the first that is still in view, so
+    where no stored finding has its key, it continues one that shares a run with it.
+    """
+    by_key, by_run = defaultdict(list), defaultdict(list)
+    for old in sorted(stored, key=lambda old: old.started_at, reverse=True):
         by_key[old.key].append(old)
-    adopted = {}
+        for name in [old.subject.name, *old.evidence.get("run_names", ())] if old.detector in DETECTORS else ():
+            by_run[old.detector, old.namespace, name].append(old)
     # Newest first: of two episodes, it is the later that an open finding stands for.
-    for finding in sorted(findings, key=lambda finding: finding.started_at, reverse=True):
-        for old in reversed(by_key[finding.key]):
-            if _overlap(old, finding):
-                by_key[finding.key].remove(old)
-                peak = min(old.peak_severity, finding.peak_severity, key=SEVERITIES.index)
-                started_at = min(old.started_at, finding.started_at)
-                adopted[finding.id] = replace(finding, id=old.id, started_at=started_at, peak_severity=peak)
-                break
+    newest_first = sorted(zip(findings, runs, strict=True), key=lambda pair: pair[0].started_at, reverse=True)
+    candidates = [(new, old) for new, _ in newest_first for old in by_key[new.key]] + [
+        (new, old)
+        for new, names in newest_first
+        for name in sorted(names)
+        for old in by_run.get((new.detector, new.namespace, name), ())
+        if old.cause == new.cause
+    ]
+    adopted, taken = dict[str, Finding](), set[str]()
+    for new, old in candidates:
+        if new.id not in adopted and old.id not in taken and _overlap(old, new):
+            taken.add(old.id)
+            adopted[new.id] = replace(
+                new,
+                id=old.id,
+                key=old.key,
+                subject=old.subject,
+                started_at=min(old.started_at, new.started_at),
+                peak_severity=min(old.peak_severity, new.peak_severity, key=SEVERITIES.index),
+            )
     return [adopted.get(finding.id, finding) for finding in findings]
 
 

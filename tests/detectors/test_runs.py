@@ -3,6 +3,8 @@
 import pytest
 
 import kubewake
+from kubewake.analytics.engine.stored import store_findings
+from kubewake.lake.store import open_store
 from kubewake.testing import manifests
 from tests.story import HOUR, Story, stamp
 
@@ -212,6 +214,19 @@ def test_a_finding_keeps_its_id_as_more_runs_fail_alike(tmp_path, story):
 
     assert (early.id, early.ended_at) == (late.id, None)
     assert (late.evidence["runs"], late.ended_at) == (2, story.at(120 + HOUR))
+
+
+def test_a_stored_finding_keeps_its_id_when_its_first_run_is_out_of_view(tmp_path, story):
+    for index in range(2):
+        run = task_run(story, index * 3000, f"pull-{index}")
+        fail_task(story, index * 3000 + 20, run, "TaskRunImagePullFailed", NO_IMAGE)
+    lake = story.watched(tmp_path, 5000)
+    [stored] = lake.detect(at=story.at(3100))
+    store_findings(open_store(lake.path), [stored], story.at(3100))
+
+    [late] = lake.detect(since=story.at(4000))
+
+    assert (late.id, late.key, late.started_at, late.ended_at) == (stored.id, stored.key, story.at(20), None)
 
 
 @pytest.mark.parametrize(
