@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from kubewake.analytics.detectors.base import WORKLOAD, Detector, Episode, Lead, episode_rows, number_episodes
 from kubewake.analytics.detectors.rejected_create.admission import account_made_at, with_recorded_objects
 from kubewake.analytics.detectors.rejected_create.manifests import refused_manifests
-from kubewake.analytics.detectors.rejected_create.quotas import full_quotas, has_room
+from kubewake.analytics.detectors.rejected_create.quotas import full_quotas, has_room, with_refusal
 from kubewake.analytics.detectors.rejected_create.triggers import suspects
 from kubewake.analytics.detectors.rejected_create.unserved_webhooks import unserved_webhooks
 from kubewake.analytics.detectors.rejected_create.webhooks import grouped_by_webhook
@@ -114,8 +114,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
     yield from grouped
     refusing = {each.reference for each in grouped if each.ongoing}
     yield from (each for each in unserved_webhooks(window) if each.reference not in refusing)
-    reported = {(each.namespace, each.evidence.get("quota", "")) for each in episodes if each.ongoing}
-    yield from full_quotas(window, reported, thresholds.patience)
+    yield from full_quotas(window, episodes, thresholds.patience)
     refused = {each.reference for each in episodes}
     yield from (each for each in refused_manifests(window) if each.reference not in refused)
 
@@ -321,6 +320,7 @@ DETECTOR = Detector(
     causes=CAUSES,
     thresholds=Thresholds,
     rejoin_within=_LONGEST_BACKOFF,
+    finish=with_refusal,
     needs=("Pod", "Event"),
     chart="timeline",
     evidence_needs_pods=False,
