@@ -140,4 +140,4 @@ def episode_rows(shape: type[Row], numbered: pl.DataFrame) -> list[list[Row]]:
 
 def replayable_from(window: Window) -> datetime:
     """A dump dates old waits and placements too, but the pods and nodes that would explain them have gone."""
-    return max(window.start, window.extent.start - timedelta(hours=1))
+    return max(window.judged_from, window.extent.start - timedelta(hours=1))

@@ -20,6 +20,7 @@ from kubewake.analytics.engine.optional import optional_step
 from kubewake.analytics.engine.runs import one_per_problem
 from kubewake.analytics.engine.scanning import Scan, scan_shard
 from kubewake.analytics.engine.settings import Settings
+from kubewake.analytics.engine.settling import settled
 from kubewake.analytics.engine.stored import adopt_ids, stored_findings
 from kubewake.analytics.engine.stored_episodes import scan_with_stored
 from kubewake.analytics.engine.symptoms import Named, without_explained
@@ -73,7 +74,7 @@ def detect(
     over_shards: OverShards = partial(scan_on, executor, store) if executor else map
     for extent in extents:
         cluster = extent.cluster
-        series = [[scan for shard, scan in zip(*each, strict=True) if shard.extent is extent] for each in scanned]
+        series = [[pair for pair in zip(*each, strict=True) if pair[0].extent is extent] for each in scanned]
         judged, young, symptoms, failures[cluster] = _merge_scans(series, detectors, last_check)
         merged, young = without_explained(judged, young)
         merged = one_per_problem(merged, detectors)
@@ -93,12 +94,14 @@ def detect(
 
 
 def _merge_scans(
-    series: Iterable[Sequence[Scan]], detectors: Mapping[str, Detector], last_check: bool
+    series: Iterable[Sequence[tuple[Shard, Scan]]], detectors: Mapping[str, Detector], last_check: bool
 ) -> tuple[list[Named], list[Named], list[Episode], Failures]:
     """One cluster's judged episodes, young ones, symptoms and failures. Each series is in order of time."""
     judged, young, symptoms, failures = list[Named](), list[Named](), list[Episode](), Failures()
-    for scans in filter(None, series):
+    for pairs in filter(None, series):
+        parts, scans = zip(*pairs, strict=True)
         windows = [[(name, _judged_now(each) if last_check else each) for name, each in scan.seen] for scan in scans]
+        windows = settled(parts, windows)
         judged += merge([[(name, each) for name, each in seen if not each.too_young] for seen in windows], detectors)
         young += merge([[(name, each) for name, each in windows[-1] if each.too_young and each.ongoing]], detectors)
         symptoms += [episode for seen in windows for _, episode in seen if episode.symptom_of]

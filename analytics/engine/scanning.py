@@ -11,6 +11,7 @@ from kubewake.analytics.engine.runs import with_likeness
 from kubewake.analytics.engine.symptoms import Named
 from kubewake.analytics.history.shards import Shard
 from kubewake.analytics.history.window import open_window
+from kubewake.lake.periods import LOOKBACK
 from kubewake.lake.reading import retrying
 from kubewake.lake.store import open_store
 from kubewake.model.errors import KubewakeError
@@ -23,6 +24,7 @@ class Scan(NamedTuple):
 
 def scan_shard(detectors: Sequence[Detector], thresholds: Mapping[str, Any], shard: Shard) -> Scan:
     remaining, result = list(detectors), Scan([], {})
+    since = shard.news_from - LOOKBACK  # for `settled`
 
     def scan() -> None:
         with open_window(shard) as window:
@@ -34,9 +36,7 @@ def scan_shard(detectors: Sequence[Detector], thresholds: Mapping[str, Any], sha
                     episodes = with_likeness(window, episodes)
                 for episode in episodes:  # one that cannot become a finding raises here, as its detector's failure
                     as_finding(window.cluster, detector.name, episode)
-                result.seen.extend(
-                    (detector.name, each) for each in episodes if each.ongoing or each.last_at >= window.start
-                )
+                result.seen.extend((detector.name, each) for each in episodes if each.ongoing or each.last_at >= since)
                 del remaining[0]
 
     # Errors are caught outside `retrying`, which must first see those of a file that is damaged or has gone.

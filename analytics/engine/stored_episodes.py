@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ ScanAll = Callable[[Sequence[Shard]], Iterable[Scan]]
 
 
 def scan_with_stored(store: Store, work: Sequence[Shard], thresholds: Mapping[str, Any], scan: ScanAll) -> list[Scan]:
-    """What `scan` gives for each shard, without scanning those whose episodes are stored."""
+    """What `scan` gives for each shard, without scanning those whose episodes are stored. `since` is not applied."""
     finished = {index: whole for index, shard in enumerate(work) if (whole := _finished(shard))}
     names = dict(zip(finished, _names(store, list(finished.values()), thresholds), strict=True))
     results = {
@@ -40,7 +39,7 @@ def scan_with_stored(store: Store, work: Sequence[Shard], thresholds: Mapping[st
             _keep(temporary_store(), names[index], content)
             result = Scan(_decode(content), {})
         results[index] = result
-    return [_lasting_past(shard.since, results[index]) for index, shard in enumerate(work)]
+    return [results[index] for index in range(len(work))]
 
 
 def store_episodes(store: Store, extent: Extent, thresholds: Mapping[str, Any], most: int | None = None) -> int:
@@ -108,7 +107,3 @@ def _keep(holder: Store, name: DerivedName, content: bytes) -> None:
 
 def _decode(content: bytes) -> list[Named]:
     return msgpack.decode(content, type=list[Named])
-
-
-def _lasting_past(since: datetime, scan: Scan) -> Scan:
-    return Scan([(name, each) for name, each in scan.seen if each.ongoing or each.last_at >= since], scan.failures)

@@ -12,6 +12,7 @@ from kubewake.lake.store import Store
 
 DAWN = datetime(1970, 1, 1, tzinfo=UTC)
 INSTANT = timedelta(microseconds=1)
+LATE = timedelta(minutes=10)  # a watch that resumes delivers changes this long after the times in them
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class Shard:
     @property
     def start(self) -> datetime:
         return self.after or max(midnight(self.first_day), DAWN)
+
+    @property
+    def news_from(self) -> datetime:
+        """What ended after this time no earlier window has seen end. After a gap, a list dates things back into it."""
+        gaps = self.extent.gaps if self.since == self.start else ()
+        return min([self.since, *(gap.since for gap in gaps if gap.until >= self.start - LATE)])
 
     @property
     def end(self) -> datetime:

@@ -14,7 +14,7 @@ import polars as pl
 from kubewake import sql
 from kubewake.analytics.history.nodes import NodeHistory
 from kubewake.analytics.history.rows import Row, rows_of
-from kubewake.analytics.history.shards import DAWN, Shard, shard_files, shards, split
+from kubewake.analytics.history.shards import DAWN, LATE, Shard, shard_files, shards, split
 from kubewake.analytics.history.versions import Version
 from kubewake.lake.frames import query_frame, to_polars
 from kubewake.lake.hourly_checkpoints import files_within, read_checkpoint
@@ -65,6 +65,8 @@ class Window:
         self.extent = shard.extent
         self.cluster = shard.extent.cluster
         self.start = shard.since
+        # Episodes that ended since then are wanted too, as the previous window may have taken them to be ongoing.
+        self.judged_from = shard.news_from - LATE
         self.end = shard.end
         self.pods_end = min(self.end, shard.extent.pods_end)
         self._results: dict[Callable[..., Any], tuple[tuple[Any, ...], Any]] = {}

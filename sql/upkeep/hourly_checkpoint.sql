@@ -201,7 +201,10 @@ inner join histories using (namespace, object_name)
 where histories.is_alive or is_routine(_raw_events.type, _raw_events.reason) is not true
 union
 select uid from _raw_events
-where object_kind = 'Node' or (namespace is null and in_last_hour(coalesce(last_at, observed_at)))
+where
+    object_kind = 'Node'
+    or (object_kind = 'Service' and type = 'Warning')  -- only this shows that a load balancer is not merely slow
+    or (namespace is null and in_last_hour(coalesce(last_at, observed_at)))
 union
 -- One Event of each sort shows which components the cluster has, such as an autoscaler.
 select arg_max(uid, (version_order, uid)) as uid from _raw_events

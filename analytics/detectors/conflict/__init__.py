@@ -71,7 +71,7 @@ def find(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
             histories[subject, change.uid, each.field].append(_Write(change.at, change.by, each))
     for (subject, _, _), history in histories.items():
         for turns in _exchanges(history, thresholds.within):
-            if len(turns) > thresholds.min_reversals and turns[-1][0].at + thresholds.within >= window.start:
+            if len(turns) > thresholds.min_reversals and turns[-1][0].at + thresholds.within >= window.judged_from:
                 yield _episode(subject, turns, ongoing=window.end - turns[-1][-1].at <= thresholds.within)
 
 

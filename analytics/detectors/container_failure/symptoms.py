@@ -79,7 +79,7 @@ def symptoms_by_episode(window: Window, min_restarts: int, min_duration: timedel
         | pl.when(pl.col("sign") == "exit")
         .then(pl.col("crashes") >= min_restarts)
         .otherwise(pl.col("last_at") - pl.col("since") >= min_duration)
-    ) & (pl.col("ongoing") | (pl.col("last_at") >= window.start))
+    ) & (pl.col("ongoing") | (pl.col("last_at") >= window.judged_from))
     numbered = number_episodes(symptoms, WORKLOAD, "since", "last_at", QUIET)
     return episode_rows(Symptom, numbered.filter(is_notable.any().over("episode")))
 

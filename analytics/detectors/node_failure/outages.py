@@ -65,7 +65,7 @@ def find_outages(window: Window, thresholds: Thresholds) -> list[Outage]:
         found = [
             Outage(node, since, until, None) for node, since, until in window.run(_FOLDER / "events.sql").fetchall()
         ]
-    return [outage for outage in found if (outage.until or window.end) >= window.start]
+    return [outage for outage in found if (outage.until or window.end) >= window.judged_from]
 
 
 def _outages(states: list[NodeState], end: datetime, thresholds: Thresholds) -> Iterator[Outage]:

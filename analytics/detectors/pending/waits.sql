@@ -90,7 +90,7 @@ waits as (
         select * from from_events
     )
     where
-        (waiting or waited_until >= $start)
+        (waiting or waited_until >= $start or (uid is null and waited_until >= $start - interval 35 minute))
         and (
             waited_until - waiting_since >= $min_wait
             -- A pod that no scheduler has refused yet is given a moment to be placed.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from kubewake.analytics.detectors.base import Detector, Episode, Lead, Outcome, replayable_from
+from kubewake.analytics.detectors.base import Detector, Episode, Lead, Outcome
 from kubewake.analytics.detectors.run_failure.failed_pods import failed_pods
 from kubewake.analytics.detectors.run_failure.failed_runs import FailedRun, diagnose_runs, failed_runs
 from kubewake.analytics.detectors.run_failure.long_jobs import long_jobs
@@ -98,6 +98,8 @@ def _open_until(run: FailedRun, longest: timedelta, thresholds: Thresholds) -> d
 def _episode(window: Window, run: FailedRun, diagnosis: Diagnosis, until: datetime | None) -> Episode:
     ongoing = until is None or until > window.end
     last_at = until if until and not ongoing else window.end
+    # A cluster keeps failed runs for months. Those that were over before the data begins call for nothing.
+    is_history = last_at < window.extent.start - timedelta(hours=1)
     return Episode(
         namespace=run.namespace,
         subject=run.workload,
@@ -105,8 +107,7 @@ def _episode(window: Window, run: FailedRun, diagnosis: Diagnosis, until: dateti
         last_at=last_at,
         ongoing=ongoing,
         cause=diagnosis.cause,
-        # A cluster keeps failed runs for months. Those that were over before the data begins call for nothing.
-        severity="info" if diagnosis.severity == "info" or last_at < replayable_from(window) else "warning",
+        severity="info" if diagnosis.severity == "info" or is_history else "warning",
         summary=diagnosis.summary,
         steps=diagnosis.steps,
         evidence={"run": f"{run.kind}/{run.name}", "reason": run.reason} | diagnosis.evidence,

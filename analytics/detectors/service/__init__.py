@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kubewake.analytics.detectors.base import Detector, Episode, Lead
-from kubewake.analytics.detectors.service.endpoints import find_dead_ends
+from kubewake.analytics.detectors.service.endpoints import find_dead_ends, with_past_selection
 from kubewake.analytics.detectors.service.references import find_broken_links, find_idle_policies
 from kubewake.analytics.detectors.service.thresholds import Thresholds
 from kubewake.analytics.detectors.service.triggers import suspects
@@ -91,6 +91,7 @@ DETECTOR = Detector(
     lead=LEAD,
     causes=CAUSES,
     thresholds=Thresholds,
+    finish=with_past_selection,
     needs=("Service", "Pod"),
     chart="timeline",
     evidence_query=_FOLDER / "evidence.sql",

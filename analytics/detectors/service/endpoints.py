@@ -36,7 +36,7 @@ def find_dead_ends(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
     window.run(_FOLDER / "selection.sql")
     _read_pods(window, None)
     # The pods that had gone before the recording began are unknown, so a period that ended by then proves nothing.
-    start = max(window.start, window.extent.start)
+    start = max(window.judged_from, window.extent.start)
     shortest = min(thresholds.min_duration, thresholds.no_endpoints)
     periods = window.rows(_Period, _FOLDER / "periods.sql", start=start, shortest=shortest)
     if not periods:
@@ -56,6 +56,12 @@ def find_dead_ends(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
             continue
         patience = thresholds.min_duration if episode.error_in_itself else thresholds.no_endpoints
         yield replace(episode, too_young=episode.last_at - episode.started_at < patience)
+
+
+def with_past_selection(episode: Episode) -> Episode:
+    """A selector that has lost its pods is critical. Only an earlier window may have seen it select them."""
+    had_pods = episode.cause == "selector_mismatch" and episode.members
+    return replace(episode, severity="critical") if had_pods else episode
 
 
 def _read_pods(window: Window, namespaces: list[str] | None) -> None:
@@ -87,6 +93,7 @@ def _explain(window: Window, period: _Period, backends: list[Backend]) -> Episod
             steps=[] if period.until else diagnosis.steps,
             evidence={"selector": selector, "workload_kind": about[0].row.workload_kind}
             | {"workload": about[0].row.workload_name, **diagnosis.evidence},
+            members=frozenset(each.title for each in about if period.name in (each.row.ever_selected_by or ())),
             error_in_itself=diagnosis.severity != "info" and not is_symptom,
             symptom_of=frozenset(each.workload for each in about if is_symptom),
             may_follow=[CONTROLLER_MANAGER] if is_symptom else (),

@@ -32,7 +32,7 @@ class _Link(Struct, frozen=True):
 
 
 def find_broken_links(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
-    for link in window.rows(_Link, _FOLDER / "references.sql", start=max(window.start, window.extent.start)):
+    for link in window.rows(_Link, _FOLDER / "references.sql", start=max(window.judged_from, window.extent.start)):
         scope = link.namespace if link.target_kind == "Service" else None
         if not link.target_exists and not window.extent.has_all(link.target_kind, scope):
             continue

@@ -18,6 +18,7 @@ from kubewake.analytics.history.moments import states_at
 from kubewake.analytics.history.nodes import NodeState
 from kubewake.analytics.history.pods import PodHistories
 from kubewake.analytics.history.rows import PodRow, rows_of
+from kubewake.analytics.history.tables import finds_any
 from kubewake.analytics.history.window import Window
 from kubewake.model.quantities import parse_resources, pod_requests
 from kubewake.model.selectors import Object, node_affinity_terms, node_matches, untolerated
@@ -213,12 +214,21 @@ def _pile(window: Window, period: _Period, files: PodHistories, zones: dict[str,
         period.in_all,
         sorted(peer.name for peer in peers),
         pods[0],
-        displaced=period.displaced,
+        displaced=period.displaced or (len(peers) == 1 and _was_displaced_earlier(window, period)),
         before_record=unit.placed_at < window.extent.nodes_start,
         shared_claims=frozenset(claim for claim, units in mounted.items() if units > 1),
         zone=zone if any(peer.labels.get(ZONE, zone) != zone for peer in peers) else None,
         fills_zone=bool(zones),
     )
+
+
+def _was_displaced_earlier(window: Window, period: _Period) -> bool:
+    """A checkpoint leaves out the pods that were drained, so the window in which the pile formed has to say."""
+    unit = period.on_node[-1]
+    then = window.covering(unit.placed_at)
+    workload = {"namespace": unit.namespace, "kind": unit.workload_kind, "name": unit.workload_name}
+    times = {"since": period.since - _DRAIN, "until": unit.placed_at + _DRAIN}
+    return then is not window and finds_any(then, _FOLDER / "any_moved.sql", node=unit.host, **workload, **times)
 
 
 def _never_opened(window: Window, node: NodeState, placed_at: datetime) -> bool:

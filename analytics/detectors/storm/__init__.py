@@ -123,7 +123,7 @@ def _pod_storms(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
         of_owner = siblings[lost[0].namespace, lost[0].owner_kind, lost[0].owner_name]
         made_since = rows_of(Replacement, of_owner.filter(pl.col("created_at") >= lost[0].ended_at))
         at_risk = [pod for pod in made_since if _is_on_evicting_node(window, pod)] if lost[-1].maybe_taint else []
-        if at_risk or (lost[-1].ended_at >= window.start - _QUIET and _is_loop(lost, made_since, thresholds)):
+        if at_risk or (lost[-1].ended_at >= window.judged_from - _QUIET and _is_loop(lost, made_since, thresholds)):
             candidates.append((lost, made_since, at_risk))
 
     samples = [_sample(lost, made_since) for lost, made_since, _ in candidates]
