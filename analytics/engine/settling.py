@@ -28,7 +28,8 @@ def _reconciled(earlier: list[Named], seen: list[Named], shard: Shard) -> tuple[
     later = {index: (name, each) for index, (name, each) in enumerate(seen) if each.ongoing or each.last_at >= since}
     by_subject = defaultdict(list)
     for index, (name, each) in enumerate(seen):
-        by_subject[name, each.reference].append((index, each))
+        if not each.too_young:
+            by_subject[name, each.reference].append((index, each))
     kept = []
     for name, episode in earlier:
         if not episode.ongoing or name not in DETECTORS:  # a user's detector need not look back
@@ -46,7 +47,7 @@ def _reconciled(earlier: list[Named], seen: list[Named], shard: Shard) -> tuple[
         for index, each in sequels.items():
             started_at = each.started_at if is_seen_whole else max(each.started_at, episode.started_at)
             later[index] = name, replace(each, started_at=started_at)
-        has_ended = sequels and not any(each.ongoing or each.too_young for each in sequels.values())
+        has_ended = sequels and not any(each.ongoing for each in sequels.values())
         last_at = max(each.last_at for each in sequels.values()) if has_ended else episode.last_at
         kept.append((name, replace(episode, last_at=min(last_at, episode.last_at))))
     return kept, [later[index] for index in sorted(later)]

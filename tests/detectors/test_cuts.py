@@ -5,10 +5,11 @@ import pytest
 from kubewake.analytics.history import shards
 from kubewake.lake import compaction
 from kubewake.model.marks import Mark
+from kubewake.testing.manifests import manifest
 from tests.detectors.serving import edit, running, service
+from tests.detectors.test_admission import NO_ANSWER
 from tests.detectors.test_pending import fill, waiting
 from tests.detectors.test_skew import drained
-from tests.harness import manifests
 from tests.story import HOUR, MIDNIGHT, Story, at, lake_of
 
 END = MIDNIGHT + 10
@@ -26,6 +27,15 @@ def add_refusals(story):
         story.scale(MIDNIGHT + 5, owner, 1)
 
 
+def add_webhook(story):
+    """Its refusals fall silent, and its Service is still missing, which is only watched."""
+    webhooks = [{"name": "pods.example.com", "clientConfig": {"service": {"namespace": "policy", "name": "gate"}}}]
+    story.create(
+        0, manifest("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "gate", webhooks=webhooks)
+    )
+    story.event(MIDNIGHT - 1500, story.replica_set(0, "api"), "FailedCreate", NO_ANSWER, until=MIDNIGHT - 1195)
+
+
 def add_waits(story):
     fill(story)
     story.schedule(MIDNIGHT + 1, waiting(story, "brief", MIDNIGHT - 100, cpu="8"), "n1")
@@ -35,7 +45,7 @@ def add_waits(story):
 
 def add_quotas(story):
     for name, fills_at, frees_at in (("full", EVENING, END + 1), ("freed", 100, 1000), ("touched", 100, 160)):
-        quota = story.create(0, manifests.manifest("ResourceQuota", name, status={"hard": {"secrets": "2"}}))
+        quota = story.create(0, manifest("v1", "ResourceQuota", name, status={"hard": {"secrets": "2"}}))
         for t, used in ((fills_at, "2"), (frees_at, "1")):
             edit(story, t, quota, "status", used={"secrets": used})
     story.event(EVENING + 60, ("Certificate", "tls"), "Failed", f"secrets {QUOTA.format('full')}", warning=True)
@@ -44,7 +54,7 @@ def add_quotas(story):
 def incidents():
     story = Story()
     story.nodes(2)
-    for add in (add_refusals, add_waits, add_quotas):
+    for add in (add_refusals, add_webhook, add_waits, add_quotas):
         add(story)
     running(story, "web")
     edit(story, EVENING, service(story, "web"), selector={"app": "other"})
@@ -78,6 +88,7 @@ def test_what_is_reported_only_while_it_lasts_leaves_nothing(found):
     ("name", "severity", "started", "ended"),
     [
         ("refused", "warning", MIDNIGHT - 200, MIDNIGHT - 100),
+        ("gate", "warning", MIDNIGHT - 1500, MIDNIGHT - 1195),
         ("huge", "critical", MIDNIGHT - 300, None),
         ("full", "warning", EVENING, None),
         ("freed", "info", 100, 1000),
