@@ -45,7 +45,10 @@ def link(
         candidates = [each for each in (*about(effect.follows), *earlier) if _accounts_for(episodes[each], effect)]
         # A node in maintenance is `info` and can still be a cause. Any other `info` finding is about what works.
         candidates = [each for each in candidates if findings[each].severity != "info" or not findings[each].namespace]
-        _set_cause(causes, index, sorted(candidates, key=lambda each: findings[each].severity == "info"))
+        # A stuck claim waits for the stuck pod of a workload, whatever else is wrong with that workload.
+        own = findings[index].detector
+        candidates.sort(key=lambda each: (findings[each].severity == "info", findings[each].detector != own))
+        _set_cause(causes, index, candidates)
     _link_to_first_of_shared_cause(episodes, causes)
 
     linked = [

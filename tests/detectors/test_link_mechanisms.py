@@ -72,6 +72,7 @@ def causes(tmp_path_factory):
         ("PodDisruptionBudget/strict", None),
         ("PersistentVolumeClaim/on-down-node", "Node/down"),
         ("PersistentVolumeClaim/still-wanted", None),
+        ("PersistentVolumeClaim/on-live-node", "Deployment/on-live-node-user"),
         ("Deployment/on-live-node-user", None),
         ("StatefulSet/stalled-after", MANAGER),
         ("StatefulSet/stalled-before", None),

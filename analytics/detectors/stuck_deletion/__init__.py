@@ -103,7 +103,7 @@ def _episode(first: Deletion, holder: Holder, number: int, deletions: Deletions,
         | ({"pod": first.name} if first.kind == "Pod" else {})
         | holder.evidence,
         node=first.node,
-        follows=node_references(holder.nodes),
+        follows=[*node_references(holder.nodes), *holder.workloads],
         too_young=is_young,
         error_in_itself=holder.proved,
         symptom_of=frozenset([CONTROLLER_MANAGER] if holder.awaits_controller_manager else ()),

@@ -87,6 +87,9 @@ class Deletions:
                 due_at = max(due_at, states[index + 1].since if index + 1 < len(states) else last_at)
         return due_at
 
+    def is_overdue(self, deletion: Deletion) -> bool:
+        return self.last_at(deletion) - self.due_at(deletion) >= self.patience
+
     def may_be_a_rollout(self, pod: Deletion) -> bool:
         """Whether a pod of the same workload is so new that this one may only just have been deleted."""
         return (pod.namespace, pod.workload_name) in self._workloads_with_new_pods

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from kubewake.analytics.detectors.base import Reference
 from kubewake.analytics.detectors.stuck_deletion.deletions import CLAIM, Deletion, Deletions
 from kubewake.analytics.findings.wording import Step, kubectl, listing
 from kubewake.analytics.history.stored_objects import stored_object
@@ -48,6 +49,7 @@ class Holder(NamedTuple):
     proved: bool = False  # it will not let go by itself, however young the deletion is
     awaits_controller_manager: bool = False
     nodes: Sequence[str | None] = ()  # those whose kubelets must act before it can go
+    workloads: Sequence[Reference] = ()  # those whose pods hold it and are stuck themselves
 
 
 def holder_of(deletion: Deletion, deletions: Deletions) -> Holder | None:
@@ -156,7 +158,10 @@ def _claim(claim: Deletion, deletions: Deletions) -> Holder | None:
     evidence = {"pods": names[:20], "workloads": workloads[:20], "finalizers": claim.finalizers}
     # A pod that nobody has deleted would hold the claim on a healthy node too.
     nodes = [pod.node for pod in pods] if all(pod.deletion_requested_at for pod in pods) else []
-    return Holder("claim_in_use", summary, [_describe(claim, keep), release], evidence, proved=True, nodes=nodes)
+    overdue = {each.uid for each in deletions.inside(claim.namespace, claim) if deletions.is_overdue(each)}
+    stuck = [Reference(claim.namespace, *pod.workload) for pod in pods if nodes and pod.uid in overdue]
+    steps = [_describe(claim, keep), release]
+    return Holder("claim_in_use", summary, steps, evidence, proved=True, nodes=nodes, workloads=stuck)
 
 
 def _volume(volume: Deletion, namespace: str | None, claim: str, deletions: Deletions) -> Holder | None:
