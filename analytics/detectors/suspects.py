@@ -29,6 +29,9 @@ class Suspect:
     within: timedelta = LONGEST_DELAY  # the longest time from the change to the episode's start
     # It counts only if the subject's pods were admitted before it, and none has been since.
     stops_admission: bool = False
+    # For a Node: it counts only if this pod could use the node before it, and not after.
+    taken_from: str | None = None
+    comes_first: bool = False  # it is blamed before any later change, which only ran into it
     can_be_undone: bool = True  # False if reversing the change is no fix
 
 
@@ -86,14 +89,14 @@ def is_zeroed(change: FieldChange) -> bool:
 
 def is_lowered(change: FieldChange) -> bool:
     """Whether a bound is tighter. One that is unset is no bound."""
-    return change.after is not None and (change.before is None or _is_less(change.after, change.before))
+    return change.after is not None and (change.before is None or is_less(change.after, change.before))
 
 
 def is_raised(change: FieldChange) -> bool:
-    return change.after is not None and (change.before is None or _is_less(change.before, change.after))
+    return change.after is not None and (change.before is None or is_less(change.before, change.after))
 
 
-def _is_less(one: str, other: str) -> bool:
+def is_less(one: str, other: str) -> bool:
     try:
         return parse_quantity(one) < parse_quantity(other)
     except ValueError:
@@ -103,12 +106,6 @@ def _is_less(one: str, other: str) -> bool:
 CORDON = field(r"^spec\.unschedulable$", is_set)
 TAINT = field(r"^spec\.taints\[(?![^]]*:PreferNoSchedule)", is_set)
 SCALE_TO_ZERO = field(r"^spec\.replicas$", is_zeroed)
-# What a container runs, and with what. Labels, annotations, requests and placement do not change how it behaves.
-BEHAVIOUR = either(
-    in_container("image$|env|command|args|workingDir|volumeMounts|securityContext|lifecycle"),
-    in_container(r"resources\.limits", is_lowered),
-    in_pod(r"(?:initC|c)ontainers\[[^]]+\]$|volumes|securityContext|serviceAccountName|dns|hostNetwork"),
-)
 
 
 def preemptor(finding: Finding) -> list[Suspect]:

@@ -6,37 +6,13 @@ Every case has a namespace of its own, and its fault begins at FAULT. The manage
 
 import pytest
 
-from kubewake.testing.manifests import container, manifest
+from kubewake.testing.manifests import container
+from tests.detectors.blame import END, FAULT, Case, case, check
 from tests.detectors.test_disruption import status as budget_status
-from tests.story import HOUR, Story, stamp
+from tests.story import Story, stamp
 
-FAULT, END = HOUR, HOUR + 1200
 ENFORCE = "pod-security.kubernetes.io/enforce"
 SCHEDULER_SAYS = "0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims."
-
-
-class Case:
-    def __init__(self, story, name):
-        self.story, self.name = story, name
-
-    def create(self, api_version, kind, name="web", t=0, by="setup", **fields):
-        return self.story.create(t, manifest(api_version, kind, name, **fields), self.name, by=by)
-
-    def edit(self, t, by, obj, path, value):
-        """Sets the field at a path such as `spec limits 0 max cpu`, or with None removes it."""
-        *parents, last = (int(step) if step.isdecimal() else step for step in path.split())
-        holder = obj
-        for step in parents:
-            holder = holder[step]
-        if value is None:
-            del holder[last]
-        else:
-            holder[last] = value
-        self.story.put(t, obj, by=by)
-
-    def running(self, node="n1", **options):
-        owner = self.story.replica_set(0, "web", namespace=self.name, **options)
-        return owner, self.story.pod(0, owner, node)
 
 
 def autoscaler(case, *edits, reason="FailedGetResourceMetric", message=""):
@@ -128,11 +104,6 @@ def drain(case, rule, *edits, cordoned=(FAULT - 300, "guilty"), created=(0, "set
     for t, by, path, value in edits:
         case.edit(t, by, budget, f"spec {path}", value)
     story.put(FAULT, budget | {"status": budget_status(FAULT, 2, 2, 2)})
-
-
-def case(cause, blamed, build, *arguments, **options):
-    """`blamed` is the end of the trigger's first field, or its action and kind, or None."""
-    return cause, blamed, lambda it: build(it, *arguments, **options)
 
 
 SOON, LATE = FAULT - 10, FAULT + 1
@@ -251,6 +222,13 @@ CASES = {
         (SOON, "guilty", "minAvailable", "100%"), (SOON + 5, "innocent", "unhealthyPodEvictionPolicy", "AlwaysAllow"),
         cordoned=(FAULT - 300, "innocent"),
     ),
+    "tightened-before-drain": case(
+        "budget_allows_none", "minAvailable", drain, {"minAvailable": 1},
+        (60, "guilty", "minAvailable", 2), cordoned=(FAULT - 300, "innocent"),
+    ),
+    "allowed-none-before": case(
+        "budget_allows_none", "unschedulable", drain, {"minAvailable": "60%"}, (60, "innocent", "minAvailable", "100%")
+    ),
     "budget-zeroed": case(
         "budget_allows_none", "maxUnavailable", drain, {"maxUnavailable": "25%"},
         (SOON, "guilty", "maxUnavailable", 0), cordoned=(FAULT - 300, "innocent"),
@@ -278,12 +256,4 @@ def findings(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_guilty_change_is_blamed_and_the_innocent_one_is_not(findings, name):
-    cause, blamed, _ = CASES[name]
-    [trigger] = [each.trigger for each in findings if (each.namespace, each.cause) == (name, cause)]
-
-    if blamed is None:
-        assert trigger is None
-    else:
-        is_removal = trigger.action == "deleted" or (trigger.changes and trigger.changes[0].after is None)
-        assert trigger.by == "guilty" or (is_removal and trigger.by is None)  # a removal leaves no manager
-        assert (trigger.changes[0].field if trigger.changes else f"{trigger.action} {trigger.kind}").endswith(blamed)
+    check(findings, name, *CASES[name][:2])

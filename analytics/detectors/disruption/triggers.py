@@ -1,5 +1,6 @@
 """The changes that could have set a drain against a budget."""
 
+import math
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -10,6 +11,7 @@ from kubewake.analytics.history.nodes import RETIRING_TAINTS
 
 _DRAIN = either(CORDON, field(rf"^spec\.taints\[{one_of(RETIRING_TAINTS)}:", is_set))
 _SELECTOR = field(r"^spec\.selector")
+_BOUND = r"^spec\.(minAvailable|maxUnavailable)$"
 _AT_ONCE = timedelta(seconds=10)  # a budget that is made during a drain holds it from then on
 
 
@@ -21,7 +23,20 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
         yield Suspect(kind, namespace, budget, _SELECTOR)
         yield Suspect(kind, namespace, budget, action="created", within=_AT_ONCE)
     if finding.cause != "overlapping_budgets":
-        yield Suspect(kind, namespace, name, field(r"^spec\.(minAvailable|maxUnavailable)$", _is_tightened))
+        yield Suspect(kind, namespace, name, field(_BOUND, _is_tightened))
+    healthy = finding.evidence.get("healthy") or 0
+    if finding.cause == "budget_allows_none" and (finding.evidence.get("needed") or 0) >= healthy > 0:
+        took_the_last = field(_BOUND, lambda change: _is_tightened(change) and _allowed_one(change, healthy))
+        yield Suspect(kind, namespace, name, took_the_last, comes_first=True)
+
+
+def _allowed_one(change: FieldChange, healthy: int) -> bool:
+    """Whether the earlier bound let one of that many pods go. Kubernetes rounds a percentage up."""
+    number = (change.before or "").removesuffix("%")
+    if not number.isdecimal():
+        return False
+    pods = int(number) if number == change.before else math.ceil(int(number) * healthy / 100)
+    return pods < healthy if change.field.endswith("minAvailable") else pods > 0
 
 
 def _is_tightened(change: FieldChange) -> bool:

@@ -18,6 +18,7 @@ from kubewake.analytics.detectors.control_plane.components import SCHEDULER
 from kubewake.analytics.detectors.pending.links import blamed_nodes, lost_capacity
 from kubewake.analytics.detectors.pending.rows import PodWait, Thresholds
 from kubewake.analytics.detectors.pending.starvation import HANDOVER, STARVED, as_starvation
+from kubewake.analytics.detectors.pending.triggers import closed_nodes
 from kubewake.analytics.diagnosis.messages import parse_scheduling
 from kubewake.analytics.diagnosis.scheduling.lookalikes import diagnose_all
 from kubewake.analytics.diagnosis.scheduling.replayed_pod import WaitDiagnosis
@@ -186,6 +187,7 @@ def _episode(
         steps=diagnosis.steps,
         evidence={"pod": sample.name, "pods": len(counted), "waited_seconds": round(sample.length.total_seconds())}
         | diagnosis.evidence
+        | closed_nodes(diagnosis)
         | ({"not_judged": diagnosis.unjudged} if diagnosis.unjudged else {}),
         node=diagnosis.node,
         outlook=diagnosis.outlook,

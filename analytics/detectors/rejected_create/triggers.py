@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 from kubewake.analytics.detectors.rejected_create.admission import LIMIT_RANGE_KEYS
 from kubewake.analytics.detectors.suspects import (
-    BEHAVIOUR,
     LONGEST_DELAY,
     SCALE_TO_ZERO,
     FieldTest,
@@ -20,21 +19,23 @@ from kubewake.analytics.detectors.suspects import (
     one_of,
     revision,
 )
+from kubewake.analytics.detectors.template_edits import WHOLE_CONTAINER, behaviour, raised_request
+from kubewake.analytics.findings.field_change import FieldChange
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.trigger import TEMPLATE
 
 _WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 _LEVELS = ("privileged", "baseline", "restricted")
-_RESOURCES = either(in_container("resources"), in_pod(r"(?:initC|c)ontainers\[[^]]+\]$", is_set))
+_RESOURCES = either(in_container("resources"), in_pod(WHOLE_CONTAINER, is_set))
 _TEMPLATE_FIELDS = {
-    "quota_exceeded": in_container("resources", is_raised),
-    "quota_requires_resources": _RESOURCES,
     "limit_range": _RESOURCES,
     "request_above_limit": _RESOURCES,
     "pod_security": either(in_pod("securityContext|host|volumes"), in_container("securityContext|ports")),
     "service_account_missing": in_pod("serviceAccount"),
     "class_missing": in_pod("priorityClassName|runtimeClassName"),
 }
+# `rollout restart` and a chart's checksum change an annotation only so that the pods are replaced.
+_JUDGED_BY_WEBHOOKS = field(rf"{TEMPLATE}(?!metadata\.annotations\[(kubectl\.kubernetes\.io/restartedAt|checksum/))")
 _ROLLOUT = timedelta(minutes=5)  # the first pods of a new revision may fit into a quota before one does not
 
 
@@ -51,10 +52,7 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
         )
     match cause:
         case "quota_exceeded" | "quota_requires_resources" | "quota_full":
-            resources = evidence.get("limited") or evidence.get("resources")
-            lowered = field(rf"^spec\.hard\[{one_of(resources) if resources else '.+'}\]", is_lowered)
-            yield Suspect("ResourceQuota", namespace, evidence.get("quota"), lowered)
-            yield Suspect("ResourceQuota", namespace, evidence.get("quota"), action="created", stops_admission=True)
+            yield from _of_quota(finding)
         case "limit_range" | "request_above_limit":
             for name in evidence.get("limit_ranges") or ():
                 yield Suspect("LimitRange", namespace, name, _tightens_range(finding), "created", stops_admission=True)
@@ -67,10 +65,43 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
         case "namespace_terminating":
             yield Suspect("Namespace", None, namespace, action="deleted", can_be_undone=False)
         case "webhook_denied":
-            yield from revision(namespace, *finding.subject, None, may_cause=field(TEMPLATE))
+            yield from revision(namespace, *finding.subject, None, may_cause=_JUDGED_BY_WEBHOOKS)
             if configuration := evidence.get("configuration"):
                 kind, _, name = configuration.partition("/")
                 yield Suspect(kind, None, name, _edits_of_webhook(finding), "created", stops_admission=True)
+
+
+def _of_quota(finding: Finding) -> Iterator[Suspect]:
+    namespace, evidence = finding.namespace, finding.evidence
+    bounds = evidence.get("limited") or evidence.get("resources") or ()
+    is_required = finding.cause == "quota_requires_resources"  # by any bound on the resource, however high
+    tightened = field(rf"^spec\.hard\[{one_of(bounds) if bounds else '.+'}\]", _is_added if is_required else is_lowered)
+    yield Suspect("ResourceQuota", namespace, evidence.get("quota"), tightened)
+    yield Suspect("ResourceQuota", namespace, evidence.get("quota"), action="created", stops_admission=True)
+    if is_required:
+        edits = either(in_pod(WHOLE_CONTAINER, is_set), *map(_leaves_unspecified, bounds))
+    elif finding.cause == "quota_exceeded":
+        edits = either(*(_asks_for_more(bound, (evidence.get("requested") or {}).get(bound)) for bound in bounds))
+    else:
+        return
+    yield from revision(namespace, *finding.subject, edits, grace=_ROLLOUT)
+
+
+def _is_added(change: FieldChange) -> bool:
+    return change.before is None
+
+
+def _leaves_unspecified(bound: str) -> FieldTest:
+    """`bound` is a key of a quota, such as `limits.cpu`. A request defaults to the limit."""
+    parts = "limits" if bound.startswith("limits.") else "(requests|limits)"
+    resource = one_of([bound.removeprefix("limits.").removeprefix("requests.")])
+    return in_container(rf"resources\.{parts}\[{resource}\]", lambda change: change.after is None)
+
+
+def _asks_for_more(bound: str, requested: str | None) -> FieldTest:
+    if bound.startswith("limits."):
+        return in_container(rf"resources\.limits\[{one_of([bound.removeprefix('limits.')])}\]", is_raised)
+    return raised_request(bound.removeprefix("requests."), requested)
 
 
 def _tightens_range(finding: Finding) -> FieldTest:
@@ -97,8 +128,10 @@ def _raises_level_to(level: str) -> FieldTest:
 
 
 def _edits_of_webhook(finding: Finding) -> FieldTest:
+    """The failure policy applies to a webhook that does not answer, and not to one that denies."""
     webhook = one_of([finding.evidence.get("webhook")])
-    return field(rf"^webhooks\[{webhook}\]($|\.(clientConfig|failurePolicy|rules|\w+Selector|matchConditions))")
+    policy = "" if finding.cause == "webhook_denied" else "|failurePolicy"
+    return field(rf"^webhooks\[{webhook}\]($|\.(clientConfig|rules|\w+Selector|matchConditions{policy}))")
 
 
 def _of_webhook_outage(finding: Finding) -> Iterator[Suspect]:
@@ -113,4 +146,4 @@ def _of_webhook_outage(finding: Finding) -> Iterator[Suspect]:
         yield Suspect("Service", namespace, service, field(r"^spec\.selector"), "deleted", within)
         server = evidence.get("server") or service
         yield Suspect("Deployment", namespace, server, SCALE_TO_ZERO, "deleted")
-        yield from revision(namespace, "Deployment", server, None, may_cause=BEHAVIOUR)
+        yield from revision(namespace, "Deployment", server, None, may_cause=behaviour())

@@ -1,6 +1,7 @@
 """The changes that could have left a Service or an Ingress leading nowhere."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
 from kubewake.analytics.detectors.suspects import (
@@ -12,7 +13,6 @@ from kubewake.analytics.detectors.suspects import (
     holds,
     in_container,
     is_set,
-    one_of,
     revision,
 )
 from kubewake.analytics.findings.finding import Finding
@@ -27,13 +27,13 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
     workload = evidence.get("workload_kind") or "", evidence.get("workload") or ""
     match finding.cause:
         case "selector_mismatch":
-            yield Suspect(kind, namespace, name, field(r"^spec\.selector"), within=_AT_ONCE)
-            labels = field(rf"{TEMPLATE}metadata\.labels\[{one_of(evidence.get('selector') or ())}\]")
+            yield Suspect(kind, namespace, name, field(r"^spec\.selector", is_set), within=_AT_ONCE)
+            labels = _loses_label(evidence.get("selector") or {})
             yield from revision(namespace, *workload, labels, grace=_ROLLOUT)
         case "target_port_missing" | "target_port_mismatch" | "protocol_mismatch":
-            ports = field(r"^spec\.(selector|ports\[[^]]+\](\.targetPort|\.protocol)?$)", is_set)
-            yield Suspect(kind, namespace, name, ports, within=_AT_ONCE)
-            yield from revision(namespace, *workload, in_container("ports"), grace=_ROLLOUT)
+            target = str(evidence.get("target_port"))
+            yield Suspect(kind, namespace, name, _targets(target, evidence.get("protocol")), within=_AT_ONCE)
+            yield from revision(namespace, *workload, _stops_declaring(target), grace=_ROLLOUT)
         case "no_ready_endpoints":
             yield Suspect(kind, namespace, name, field(r"^spec\.selector"), within=timedelta(0))
         case "scaled_to_zero":
@@ -49,6 +49,32 @@ def suspects(finding: Finding) -> Iterator[Suspect]:
             yield Suspect(kind, namespace, name, field(r"^spec\.ingressClassName"), within=_AT_ONCE)
             if evidence.get("target"):
                 yield Suspect("IngressClass", None, evidence["target"], action="deleted")
+
+
+def _loses_label(selector: Mapping[str, str]) -> FieldTest:
+    def loses(key: str, value: str) -> FieldTest:
+        return field(rf"{TEMPLATE}metadata\.labels\[{re.escape(key)}\]", lambda change: change.before == value)
+
+    return either(*(loses(key, value) for key, value in selector.items()))
+
+
+def _targets(port: str, protocol: str | None) -> FieldTest:
+    """Edits of a Service that send it to this port of the pods, or to other pods."""
+    return either(
+        field(r"^spec\.selector", is_set),
+        field(r"^spec\.ports\[[^]]+\]$", lambda change: holds(change.after, "targetPort", port)),
+        field(r"^spec\.ports\[[^]]+\]\.targetPort$", lambda change: change.after == port),
+        field(r"^spec\.ports\[[^]]+\]\.protocol$", lambda change: change.after == protocol),
+    )
+
+
+def _stops_declaring(port: str) -> FieldTest:
+    """Edits of a container that remove the port of this name or number, or change its protocol."""
+    return either(
+        in_container(r"ports\[[^]]+\]$", lambda change: holds(change.before, "name|containerPort", port)),
+        in_container(r"ports\[[^]]+\]\.(name|containerPort)$", lambda change: change.before == port),
+        in_container(r"ports\[[^]]+\]\.protocol$"),
+    )
 
 
 def _routes_to(service: str, port: str | None) -> FieldTest:

@@ -1,11 +1,12 @@
 """Picks a finding's trigger among the changes that its detector suspects."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from kubewake.analytics.detectors.base import Reference
 from kubewake.analytics.detectors.suspects import FieldTest, Revision, Suspect
+from kubewake.analytics.engine.triggers.nodes import was_taken_away
 from kubewake.analytics.engine.triggers.records import Records
 from kubewake.analytics.engine.triggers.revisions import Rollout, failed_rollout
 from kubewake.analytics.findings.field_change import FieldChange
@@ -43,7 +44,11 @@ def choose(finding: Finding, suspects: Sequence[Suspect], records: Records) -> C
         for candidate in _candidates(finding, suspect, history, records)
     ]
     candidates = [each for each in candidates if not any(_reverts(each, other) for other in candidates)]
-    return max(candidates, key=lambda each: (each.is_named, each.change.at, each.change.name), default=None)
+    return max(candidates, key=_rank, default=None)
+
+
+def _rank(candidate: Candidate) -> tuple[bool, bool, datetime, str]:
+    return candidate.suspect.comes_first, candidate.is_named, candidate.change.at, candidate.change.name
 
 
 def _reverts(later: Candidate, earlier: Candidate) -> bool:
@@ -61,7 +66,7 @@ def _candidates(finding: Finding, suspect: Suspect, history: Sequence[Change], r
         if change.at < finding.started_at - suspect.within - _CLOCK_ERROR:
             return
         if change.action != "changed":
-            if change.action == suspect.action and _admission_agrees(finding, suspect, change, records):
+            if change.action == suspect.action and _is_borne_out(finding, suspect, change, records):
                 yield Candidate(suspect, change, [])
             return
         in_force = [each for each in change.changes if each.field not in overwritten]
@@ -73,7 +78,7 @@ def _candidates(finding: Finding, suspect: Suspect, history: Sequence[Change], r
             fields = named or _picked(suspect.may_cause, in_force)
             if fields and (rollout := failed_rollout(finding, suspect, change, records, is_named=bool(named))):
                 yield Candidate(suspect, change, fields, rollout, bool(named))
-        elif named and _admission_agrees(finding, suspect, change, records):
+        elif named and _is_borne_out(finding, suspect, change, records):
             yield Candidate(suspect, change, named)
 
 
@@ -81,7 +86,11 @@ def _picked(test: FieldTest | None, fields: Sequence[FieldChange]) -> list[Field
     return list(filter(test, fields)) if test else []
 
 
-def _admission_agrees(finding: Finding, suspect: Suspect, change: Change, records: Records) -> bool:
+def _is_borne_out(finding: Finding, suspect: Suspect, change: Change, records: Records) -> bool:
+    if suspect.taken_from:
+        step = records.node_steps.get((change.uid, change.version_order))
+        spec = records.pod_specs.get((finding.namespace, suspect.taken_from))
+        return step is not None and was_taken_away(spec, change, step)
     if not suspect.stops_admission:
         return True
     created = [pod.created_at for pod in records.pods_of(finding, Reference(finding.namespace, *finding.subject))]

@@ -10,10 +10,11 @@ from msgspec import Struct, json, structs
 
 from kubewake.analytics.detectors.base import Reference
 from kubewake.analytics.detectors.suspects import Revision, Suspect
+from kubewake.analytics.engine.triggers.nodes import NodeStep, read_node_steps, read_pod_specs
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.history.changes import Change, distinct_changes, read_changes, template_changes
 from kubewake.analytics.history.window import Shard, Window, open_window
-from kubewake.model.selectors import dig
+from kubewake.model.selectors import Object, dig
 
 _FOLDER = Path(__file__).parent
 _CHANGE_CAUSE = "kubernetes.io/change-cause"
@@ -71,6 +72,8 @@ class Records:
     changes: dict[tuple[str | None, str], dict[str, list[Change]]] = field(default_factory=dict)
     pods: dict[tuple[str, Reference], dict[str, Pod]] = field(default_factory=dict)  # by finding and workload, then uid
     objects: dict[Reference, Recorded] = field(default_factory=dict)
+    node_steps: dict[tuple[str, int], NodeStep] = field(default_factory=dict)  # by uid and version
+    pod_specs: dict[tuple[str | None, str], Object] = field(default_factory=dict)  # by namespace and name
 
     def changes_of(self, namespace: str | None, kind: str, name: str | None) -> list[list[Change]]:
         """The history of that object, or with no name of each of its kind there."""
@@ -91,6 +94,7 @@ def read_records(shards: Sequence[Shard], suspected: Suspected) -> Records:
             changes += _replica_set_changes(window, records, suspected, changes)
             if changes:
                 _add_pods(window, records, suspected)
+                _add_nodes(window, records, suspects, changes)
     for change in distinct_changes(changes):
         records.changes.setdefault((change.namespace, change.kind), {}).setdefault(change.name, []).append(change)
     return records
@@ -137,6 +141,23 @@ def _add_pods(window: Window, records: Records, suspected: Suspected) -> None:
             known[pod.uid] = pod
         elif any(each.id == pod.finding and window.start <= each.started_at for each, _ in suspected):
             known[pod.uid] = structs.replace(pod, well_at=known[pod.uid].well_at or pod.well_at)
+
+
+def _add_nodes(window: Window, records: Records, suspects: Sequence[Suspect], changes: Sequence[Change]) -> None:
+    """Reads the nodes that a suspected change may have taken from a pod, and those pods."""
+    asking = [each for each in suspects if each.taken_from]
+    on_nodes = [change for change in changes if change.kind == "Node"]
+    picked = [change for change in on_nodes if any(_picks(each, change) for each in asking)]
+    if picked:
+        unread = [each for each in picked if (each.uid, each.version_order) not in records.node_steps]
+        records.node_steps |= read_node_steps(window, unread)
+        records.pod_specs |= read_pod_specs(window, {each.taken_from or "" for each in asking})
+
+
+def _picks(suspect: Suspect, change: Change) -> bool:
+    if suspect.name not in (None, change.name):
+        return False
+    return change.action == suspect.action or bool(suspect.edits and any(map(suspect.edits, change.changes)))
 
 
 def judged_workload(finding: Finding, suspect: Suspect) -> Reference | None:
