@@ -15,7 +15,8 @@ from kubewake.analytics.engine.stored import latest_stored, store_findings
 from kubewake.analytics.engine.stored_episodes import store_episodes
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.wording import moment
-from kubewake.analytics.history.window import DAWN, Window
+from kubewake.analytics.history.shards import DAWN
+from kubewake.analytics.history.window import Window
 from kubewake.lake.extent import Extent, read_extent, watermark
 from kubewake.lake.horizon import CLOCK_TOLERANCE, first_recent_day
 from kubewake.lake.layout import files_between

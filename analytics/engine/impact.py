@@ -13,8 +13,8 @@ from kubewake.analytics.detectors.base import Episode
 from kubewake.analytics.engine.impact_wording import describe_impact
 from kubewake.analytics.engine.symptoms import Named
 from kubewake.analytics.findings.finding import Severity
+from kubewake.analytics.history.shards import Shard
 from kubewake.analytics.history.shortfalls import Scope, Shortfall, shortfalls_in
-from kubewake.analytics.history.window import Shard
 from kubewake.lake.extent import Extent
 
 OverShards = Callable[[Callable[[Shard], list[Shortfall]], Sequence[Shard]], Iterable[list[Shortfall]]]

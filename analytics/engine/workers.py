@@ -9,7 +9,7 @@ from socket import gethostname
 from typing import TypeVar
 
 from kubewake.analytics.detectors.base import Detector
-from kubewake.analytics.history.window import Shard
+from kubewake.analytics.history.shards import Shard
 from kubewake.lake.layout import days
 from kubewake.lake.store import Store, open_store
 from kubewake.model.errors import InputError, ServiceError

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from kubewake import sql
-from kubewake.analytics.history.window import Shard
+from kubewake.analytics.history.shards import Shard
 from kubewake.lake.layout import files_between
 from kubewake.lake.reading import connect, retrying
 from kubewake.lake.store import Store

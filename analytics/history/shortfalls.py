@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct, json, structs
 
-from kubewake.analytics.history.window import Shard, Window, open_window
+from kubewake.analytics.history.shards import Shard
+from kubewake.analytics.history.window import Window, open_window
 from kubewake.lake.layout import midnight
 from kubewake.lake.reading import retrying
 from kubewake.lake.store import open_store

@@ -14,7 +14,7 @@ import polars as pl
 from kubewake import sql
 from kubewake.analytics.history.nodes import NodeHistory
 from kubewake.analytics.history.rows import Row, rows_of
-from kubewake.analytics.history.shards import DAWN, LATE, Shard, shard_files, shards, split
+from kubewake.analytics.history.shards import LATE, Shard, shard_files, shards, split
 from kubewake.analytics.history.versions import Version
 from kubewake.lake.frames import query_frame, to_polars
 from kubewake.lake.hourly_checkpoints import files_within, read_checkpoint
@@ -22,8 +22,6 @@ from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import Connection, Slice, connect, narrow
 from kubewake.lake.statements import execute
 from kubewake.lake.store import Store, open_store
-
-__all__ = ["DAWN", "Query", "Shard", "Window", "open_window", "shards"]
 
 T = TypeVar("T")
 Query = str | Path

@@ -15,8 +15,8 @@ from kubewake.analytics.history.moments import moment_to_judge, states_at
 from kubewake.analytics.history.pods import PodHistories
 from kubewake.analytics.history.rows import PodRow
 from kubewake.analytics.history.search import shards_to_search
-from kubewake.analytics.history.shards import narrowed
-from kubewake.analytics.history.window import Shard, Window, open_window, shards
+from kubewake.analytics.history.shards import Shard, narrowed, shards
+from kubewake.analytics.history.window import Window, open_window
 from kubewake.analytics.investigate.explain_run import explain_failed_run
 from kubewake.lake.extent import Extent
 from kubewake.lake.reading import retrying

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from kubewake.analytics.findings.explanation import Explanation
 from kubewake.analytics.findings.wording import count
-from kubewake.analytics.history.shards import narrowed
-from kubewake.analytics.history.window import open_window, shards
+from kubewake.analytics.history.shards import narrowed, shards
+from kubewake.analytics.history.window import open_window
 from kubewake.lake.extent import Extent
 from kubewake.lake.reading import retrying
 from kubewake.lake.store import Store

@@ -8,8 +8,9 @@ from functools import partial
 from typing import Any
 
 from kubewake.analytics.findings.field_change import FieldChange
+from kubewake.analytics.history.shards import Shard, shards
 from kubewake.analytics.history.stored_objects import stored_object
-from kubewake.analytics.history.window import Shard, open_window, shards
+from kubewake.analytics.history.window import open_window
 from kubewake.analytics.investigate.timeline.target import Target
 from kubewake.lake.extent import Extent
 from kubewake.lake.reading import retrying

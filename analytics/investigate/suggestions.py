@@ -5,7 +5,7 @@ from datetime import date
 from functools import partial
 
 from kubewake import sql
-from kubewake.analytics.history.window import shards
+from kubewake.analytics.history.shards import shards
 from kubewake.lake.extent import Extent
 from kubewake.lake.layout import files_between
 from kubewake.lake.reading import connect, retrying

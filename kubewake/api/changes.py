@@ -7,8 +7,8 @@ from functools import partial
 import polars as pl
 
 from kubewake.analytics.history.changes import SCHEMA, change_frame
-from kubewake.analytics.history.shards import narrowed
-from kubewake.analytics.history.window import Shard, open_window, shards
+from kubewake.analytics.history.shards import Shard, narrowed, shards
+from kubewake.analytics.history.window import open_window
 from kubewake.analytics.investigate.timeline.target import Target
 from kubewake.lake.extent import Extent
 from kubewake.lake.reading import retrying

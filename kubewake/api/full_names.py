@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from kubewake.analytics.history.window import shards
+from kubewake.analytics.history.shards import shards
 from kubewake.analytics.investigate.suggestions import known_names, matches, rank, suggestion
 from kubewake.api.finding_ids import is_id
 from kubewake.lake.extent import Extent

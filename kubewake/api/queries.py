@@ -17,7 +17,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from kubewake import sql
-from kubewake.analytics.history.window import DAWN
+from kubewake.analytics.history.shards import DAWN
 from kubewake.model.errors import InputError
 from kubewake.model.times import rfc3339
 

@@ -1,4 +1,5 @@
-from kubewake.analytics.history.window import open_window, shards
+from kubewake.analytics.history.shards import shards
+from kubewake.analytics.history.window import open_window
 from kubewake.lake.extent import read_extent
 from kubewake.lake.store import open_store
 from kubewake.model.kinds import KINDS

@@ -11,7 +11,8 @@ import pytest
 
 import kubewake
 from kubewake.analytics.history.changes import template_changes
-from kubewake.analytics.history.window import open_window, shards
+from kubewake.analytics.history.shards import shards
+from kubewake.analytics.history.window import open_window
 from kubewake.lake.catalog import refresh_catalog
 from kubewake.model.fingerprints import Fingerprints
 from kubewake.model.provenance import Provenance

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from kubewake.analytics.diagnosis.scheduling.diagnose import diagnose
 from kubewake.analytics.history.moments import states_at
-from kubewake.analytics.history.window import open_window, shards
+from kubewake.analytics.history.shards import shards
+from kubewake.analytics.history.window import open_window
 from kubewake.lake.extent import read_extent
 from kubewake.lake.store import open_store
 from kubewake.testing import Story

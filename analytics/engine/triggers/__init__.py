@@ -12,7 +12,7 @@ from kubewake.analytics.engine.triggers.records import Records, read_records
 from kubewake.analytics.engine.triggers.revisions import compared_with_previous
 from kubewake.analytics.engine.triggers.undo import undo_step
 from kubewake.analytics.findings.finding import Finding
-from kubewake.analytics.history.window import shards
+from kubewake.analytics.history.shards import shards
 from kubewake.lake.extent import Extent
 from kubewake.lake.reading import retrying
 from kubewake.lake.store import Store

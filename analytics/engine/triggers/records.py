@@ -13,7 +13,8 @@ from kubewake.analytics.detectors.suspects import Revision, Suspect
 from kubewake.analytics.engine.triggers.nodes import NodeStep, read_node_steps, read_pod_specs
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.history.changes import Change, distinct_changes, read_changes, template_changes
-from kubewake.analytics.history.window import Shard, Window, open_window
+from kubewake.analytics.history.shards import Shard
+from kubewake.analytics.history.window import Window, open_window
 from kubewake.model.selectors import Object, dig
 
 _FOLDER = Path(__file__).parent

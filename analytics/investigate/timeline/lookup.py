@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from kubewake.analytics.findings.finding import Finding
-from kubewake.analytics.history.window import DAWN
+from kubewake.analytics.history.shards import DAWN
 from kubewake.analytics.investigate.suggestions import did_you_mean
 from kubewake.analytics.investigate.timeline.target import parse_target
 from kubewake.analytics.investigate.timeline.trace import Request, Trace, latest_trace, read_traces, request_for

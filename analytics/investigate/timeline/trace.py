@@ -10,8 +10,8 @@ import polars as pl
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.history.changes import Change, distinct_changes
 from kubewake.analytics.history.search import shards_to_search
-from kubewake.analytics.history.shards import narrowed
-from kubewake.analytics.history.window import DAWN, Shard, Window, open_window, shards
+from kubewake.analytics.history.shards import DAWN, Shard, narrowed, shards
+from kubewake.analytics.history.window import Window, open_window
 from kubewake.analytics.investigate.timeline.node_periods import NodeConditionPeriod, node_periods
 from kubewake.analytics.investigate.timeline.pieces import Piece, Request, matches_by_name, read_pieces
 from kubewake.analytics.investigate.timeline.target import Target, target_of

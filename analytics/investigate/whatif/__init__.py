@@ -6,7 +6,8 @@ from functools import partial
 from typing import get_args
 
 from kubewake.analytics.findings.whatif import Verdict, WhatIf
-from kubewake.analytics.history.window import Shard, open_window, shards
+from kubewake.analytics.history.shards import Shard, shards
+from kubewake.analytics.history.window import open_window
 from kubewake.analytics.investigate.whatif.admission import Admission
 from kubewake.analytics.investigate.whatif.applied import Applied
 from kubewake.analytics.investigate.whatif.caveats import cluster_caveats
