@@ -51,6 +51,24 @@ def test_managers_keep_their_paths_through_a_list_a_watch_and_kafka():
     assert b"hunter2" not in wire.encode(seen)
 
 
+def test_a_watched_pods_next_version_keeps_its_provenance_until_the_spec_or_a_manager_changes():
+    pod, entry = manifests.pod("a"), {"manager": "ci", "fieldsV1": {"f:spec": {"f:containers": {}}}}
+    pod["metadata"] |= {"uid": "next-version", "managedFields": [entry]}
+
+    def decoded():
+        [frame], _ = decode_frames(KINDS["Pod"], msgspec.json.encode({"type": "MODIFIED", "object": pod}) + b"\n")
+        return frame
+
+    first = decoded()
+    pod["status"] = {"phase": "Running"}
+    running = decoded()
+    assert (running.object.status.phase, running.provenance) == ("Running", first.provenance)
+    entry["manager"] = "kubectl-edit"
+    assert decoded().provenance.managers[0].manager == "kubectl-edit"
+    pod["spec"]["containers"][0]["args"] = ["other"]
+    assert decoded().provenance.fingerprints != first.provenance.fingerprints
+
+
 def test_watched_pods_of_one_template_are_stored_as_if_each_were_decoded_alone():
     kind, at, pod = KINDS["Pod"], now(), manifests.pod("a", requests={"cpu": "1"})
     pod["spec"]["containers"][0]["args"] = ["hunter2"]
