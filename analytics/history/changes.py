@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 import polars as pl
 
@@ -50,11 +50,6 @@ class Change:
     routine: bool = False  # Kubernetes made it by itself, as an HPA's scaling
     uid: str = ""
     version_order: int = 0
-
-    def to_dict(self) -> dict[str, Any]:
-        """The fields of a finding's `trigger`."""
-        plain = {name: getattr(self, name) for name in ("at", "action", "kind", "namespace", "name", "by", "note")}
-        return plain | {"changes": [each._asdict() for each in self.changes]}
 
 
 class Selection(TypedDict, total=False):
