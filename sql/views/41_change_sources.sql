@@ -4,8 +4,10 @@
 create macro _is_named(name, of_names) as
 of_names is null or (name between list_min(of_names) and list_max(of_names) and _rarely(list_contains(of_names, name)));
 
--- Aggregates over one object's rows: whether what people set may differ between them. Format 1 has no hash of the spec.
-create macro _is_rewritten(spec_hash, state_hash) as bool_or(spec_hash is null) or min(state_hash) <> max(state_hash);
+-- Aggregates over one object's rows: its first version, or null if what people set may differ between its versions.
+-- It may in format 1, which has no hash of the spec.
+create macro _only_version(version_order, deleted, spec_hash, state_hash) as
+if(bool_or(spec_hash is null) or min(state_hash) <> max(state_hash), null, min(if(deleted, null, version_order)));
 
 -- The pods, workloads and nodes that were seen since `from_time`, and that someone other than their controller may have
 -- written to. `is_touched` marks a pod that may have been edited although it has a controller. Of an object that was
@@ -19,10 +21,8 @@ create macro _changeable(in_namespace, of_kinds, of_names, from_time) as table
             min(if(owner_kind is null, null, hash(labels, image, cpu_request_millis, memory_request_bytes)))
             <> max(if(owner_kind is null, null, hash(labels, image, cpu_request_millis, memory_request_bytes)))
                 as is_edited,
-            if(
-                _is_rewritten(spec_hash, hash(spec_hash, labels, fingerprints, change_cause, owner_kind)),
-                null,
-                min(if(deleted, null, version_order))
+            _only_version(
+                version_order, deleted, spec_hash, hash(spec_hash, labels, fingerprints, change_cause, owner_kind)
             ) as only_version
         from _raw_pods
         where
@@ -50,10 +50,9 @@ create macro _changeable(in_namespace, of_kinds, of_names, from_time) as table
     select
         uid,
         false as is_touched,
-        if(
-            _is_rewritten(spec_hash, hash(spec_hash, labels, fingerprints, change_cause, owner_uid, audit_user)),
-            null,
-            min(if(deleted, null, version_order))
+        _only_version(
+            version_order, deleted, spec_hash,
+            hash(spec_hash, labels, fingerprints, change_cause, owner_uid, audit_user)
         ) as only_version
     from _raw_workloads
     where
@@ -68,10 +67,8 @@ create macro _changeable(in_namespace, of_kinds, of_names, from_time) as table
     select
         uid,
         false as is_touched,
-        if(
-            _is_rewritten(spec_hash, hash(spec_hash, labels, allocatable, change_cause)),
-            null,
-            min(if(deleted, null, version_order))
+        _only_version(
+            version_order, deleted, spec_hash, hash(spec_hash, labels, allocatable, change_cause)
         ) as only_version
     from _raw_nodes
     where in_namespace is null and (of_kinds is null or list_contains(of_kinds, 'Node')) and _is_named(name, of_names)
