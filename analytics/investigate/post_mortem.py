@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from kubewake.analytics.findings.display.filters import sentence
 from kubewake.analytics.findings.field_change import describe_fields
 from kubewake.analytics.findings.finding import SEVERITIES, Finding
 from kubewake.analytics.findings.incidents import Incident
@@ -89,7 +90,7 @@ def _summary(incident: Incident, extent: Extent) -> Iterator[str]:
 def _impact(incident: Incident, effects: Sequence[Finding]) -> Iterator[str]:
     impact = incident.root.impact
     summary = impact.summary.removesuffix(".") if impact else "no loss of ready pods was measured for this finding"
-    yield f"{text(summary[:1].upper() + summary[1:])}."
+    yield f"{text(sentence(summary))}."
     if incident.folded:
         yield f"The incident has {count(len(incident.folded), 'more finding')}, on {text(incident.reach)}:"
         rest = len(incident.folded) - len(effects)

@@ -100,8 +100,9 @@ def print_findings(findings: Findings, most: int | None = None, *, wide: bool = 
         _print_coverage(screen, coverage, findings.counts(coverage.cluster) | {"being watched": young})
 
 
-def _print_trigger(screen: Console, trigger: Trigger, subject: str, now: datetime) -> None:
-    paragraph(screen, f"{_clock(trigger.at, now)}, {trigger.sentence(subject)}", "Trigger  ", " " * 9)
+def _print_trigger(screen: Console, trigger: Trigger, subject: str, now: datetime, indent: str = "") -> None:
+    label = f"{indent}Trigger  "
+    paragraph(screen, f"{_clock(trigger.at, now)}, {trigger.sentence(subject)}", label, " " * len(label))
 
 
 def _print_watching(screen: Console, watching: Sequence[Finding], most: int, *, fleet: bool) -> None:
@@ -110,9 +111,8 @@ def _print_watching(screen: Console, watching: Sequence[Finding], most: int, *, 
     paragraph(screen, "Watching: amiss at the end of the data, but no incident so far", style="bold")
     for each in watching[:most]:
         paragraph(screen, f"{f'{each.cluster}: ' if fleet else ''}{each.title}: {each.summary}", "  - ", "    ")
-        if trigger := each.trigger:
-            when = _clock(trigger.at, each.started_at)
-            paragraph(screen, f"{when}, {trigger.sentence(each.title)}", "    Trigger  ", " " * 13)
+        if each.trigger:
+            _print_trigger(screen, each.trigger, each.title, each.started_at, indent="    ")
     if len(watching) > most:
         paragraph(screen, f"and {len(watching) - most:,} more, which -o wide lists", "  ")
     screen.print()
