@@ -27,6 +27,8 @@ class Suspect:
     edits: FieldTest | None = None  # whether the edit of one field would cause it
     action: Literal["created", "deleted"] | None = None  # this would cause it too
     within: timedelta = LONGEST_DELAY  # the longest time from the change to the episode's start
+    # Kubernetes' own times have whole seconds, and a watch sees a change a moment after it was made.
+    clock_error: timedelta = timedelta(seconds=2)
     # It counts only if the subject's pods were admitted before it, and none has been since.
     stops_admission: bool = False
     # For a Node: it counts only if this pod could use the node before it, and not after.

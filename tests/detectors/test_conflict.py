@@ -13,6 +13,7 @@ def test_only_two_managers_that_keep_undoing_each_other_are_a_conflict(tmp_path)
             story.scale(3 * HOUR - (len(writes) - step) * period, deployment, replicas, by=by)
 
     scaled("fought", *[(HPA, 4), (HPA, 6), ("argocd-controller", 2)] * 3)
+    scaled("fast", *[("scaler", 4), ("argocd-controller", 2)] * 3, period=1.5)
     scaled("autoscaled", *[(HPA, 5), (HPA, 2)] * 5)
     scaled("reverted", ("kubectl", 5), ("argocd-controller", 2))
     scaled("scheduled", *[("morning", 5), ("evening", 2)] * 3, period=HOUR / 2)
@@ -28,7 +29,13 @@ def test_only_two_managers_that_keep_undoing_each_other_are_a_conflict(tmp_path)
     }
     assert {name: (each.cause, each.started_at, each.ended_at) for name, each in found.items()} == {
         "fought": ("replicas", at(3 * HOUR - 240), None),
+        "fast": ("replicas", at(3 * HOUR - 9), None),
         "front": ("field", at(0), at(300)),
+    }
+    assert {name: each.trigger and (each.trigger.at, each.trigger.by) for name, each in found.items()} == {
+        "fought": None,  # an autoscaler's write is routine
+        "fast": (at(3 * HOUR - 9), "scaler"),
+        "front": (at(0), "operator"),
     }
     assert "HorizontalPodAutoscaler) and argocd-controller keep undoing" in found["fought"].summary
     assert found["front"].evidence == {

@@ -14,8 +14,6 @@ from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.trigger import Trigger
 from kubewake.analytics.history.changes import Change
 
-# Kubernetes' own times have whole seconds, and a watch sees a change a moment after it was made.
-_CLOCK_ERROR = timedelta(seconds=2)
 _SAME_DEPLOYMENT = timedelta(seconds=10)  # objects that are made this close together were applied together
 
 
@@ -61,9 +59,9 @@ def _reverts(later: Candidate, earlier: Candidate) -> bool:
 def _candidates(finding: Finding, suspect: Suspect, history: Sequence[Change], records: Records) -> Iterator[Candidate]:
     overwritten: set[str] = set()
     for change in reversed(history):
-        if change.at > finding.started_at + _CLOCK_ERROR:
+        if change.at > finding.started_at + suspect.clock_error:
             continue
-        if change.at < finding.started_at - suspect.within - _CLOCK_ERROR:
+        if change.at < finding.started_at - suspect.within - suspect.clock_error:
             return
         if change.action != "changed":
             if change.action == suspect.action and _is_borne_out(finding, suspect, change, records):
