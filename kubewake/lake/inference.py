@@ -4,12 +4,14 @@ Because the lake does this and not the watcher, it needs no memory of uids and w
 and for a watcher that has no saved state.
 """
 
+from collections.abc import Iterable
 from datetime import date, datetime
+from functools import cache, partial
 from typing import NamedTuple
 
 from kubewake import sql
 from kubewake.lake.horizon import first_recent_day
-from kubewake.lake.layout import files_between, first_day_for, new_key
+from kubewake.lake.layout import DataFile, files_between, first_day_for, new_key
 from kubewake.lake.parquet import FAST
 from kubewake.lake.rewriting import rewrite, upkeep_connection
 from kubewake.lake.store import Store
@@ -55,9 +57,9 @@ def _listings(store: Store, cluster: str, first_day: date, query: str) -> list[L
 
 def infer_deletes(store: Store, cluster: str) -> int:
     """Infers the deletes of each unreconciled list, and returns their number."""
-    inferred, done = 0, Batch()
-    for listing in unreconciled(store, cluster):
-        inferred += _reconcile(store, cluster, listing)
+    listings, done = unreconciled(store, cluster), Batch()
+    inferred = _reconcile_all(store, cluster, listings)
+    for listing in listings:
         done.add(Mark(cluster, "reconciled", listing.listed_at, listing.listed_at, listing.kind, listing.namespace))
     done.write(store)
     return inferred
@@ -65,16 +67,35 @@ def infer_deletes(store: Store, cluster: str) -> int:
 
 def infer_deletes_of_imports(store: Store, cluster: str) -> int:
     """Applies lists that are already reconciled to older objects that an import has added since."""
-    listings = _listings(store, cluster, date.min, "upkeep/lists_after_imports")
-    return sum(_reconcile(store, cluster, listing) for listing in listings)
+    return _reconcile_all(store, cluster, _listings(store, cluster, date.min, "upkeep/lists_after_imports"))
+
+
+def _reconcile_all(store: Store, cluster: str, listings: Iterable[Listing]) -> int:
+    """Skips a list if nothing of its kind was seen before it, as for each of the many kinds of a first snapshot."""
+    first_seen = cache(partial(_first_seen, store, cluster))
+    inferred = 0
+    for listing in listings:
+        seen_at = first_seen(kind_named(listing.kind).table, listing.listed_at.date()).get(listing.kind)
+        if seen_at and seen_at < listing.listed_at:
+            inferred += _reconcile(store, cluster, listing)
+    return inferred
+
+
+def _first_seen(store: Store, cluster: str, table: str, day: date) -> dict[str, datetime]:
+    """The earliest observation of each kind in the files that a list of that day is compared with."""
+    if not (files := _compared_files(store, cluster, table, day)):
+        return {}
+    with upkeep_connection(store, files) as connection:
+        return dict(connection.execute(f"select kind, min(observed_at) from _raw_{table} group by kind").fetchall())
+
+
+def _compared_files(store: Store, cluster: str, table: str, day: date) -> list[DataFile]:
+    return files_between(store, cluster, first_day_for(store, cluster, day), day, [table])
 
 
 def _reconcile(store: Store, cluster: str, listing: Listing) -> int:
     table, day = kind_named(listing.kind).table, listing.listed_at.date()
-    files = files_between(store, cluster, first_day_for(store, cluster, day), day, [table])
-    if not files:
-        return 0
-    files += files_between(store, cluster, day, day, ["coverage"])
+    files = [*_compared_files(store, cluster, table, day), *files_between(store, cluster, day, day, ["coverage"])]
     with upkeep_connection(store, files) as connection:
         of_list = {"kind": listing.kind, "listed_at": listing.listed_at}
         left_out = [name for (name,) in connection.execute(sql.read("upkeep/left_out_objects"), of_list).fetchall()]
