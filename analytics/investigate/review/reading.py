@@ -15,6 +15,7 @@ from kubewake.lake.frames import query_frame
 from kubewake.lake.layout import files_between, midnight
 from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import connect, files_for, retrying
+from kubewake.lake.statements import execute
 from kubewake.lake.store import Store
 from kubewake.model.tables import STATE_TABLES
 
@@ -112,12 +113,14 @@ def _read(store: Store, cluster: str, since: datetime, until: datetime, read: Ca
         files = [file for file in files_for(store, cluster, since, until) if file.table in STATE_TABLES]
         # A heartbeat or a gap is filed under its end, which may be any time later.
         files += files_between(store, cluster, since.date(), tables=["coverage"])
-        with connect(store, files, views=False) as connection:
+        with connect(store, files, views=False, many_queries=True) as connection:
             views = LazyViews(connection, store, [cluster])
 
             def run(query: str, **parameters: Any) -> pl.DataFrame:
                 views.define_for(query)
-                return query_frame(connection, query, parameters)
+                # A relation over the query itself would be bound twice.
+                execute(connection, f"create or replace temp table _result as\n{query}", parameters)
+                return query_frame(connection, "from _result")
 
             return read(run)
 
