@@ -4,6 +4,7 @@ import fcntl
 import gc
 import itertools
 import os
+import pickle
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -62,6 +63,13 @@ def _isolated(monkeypatch):
 def _no_catalog():
     """`kubewake.duckdb` takes longer to make than a test's whole lake. Commands still make it; so can a test."""
     with patch("kubewake.lake.create.refresh_catalog"), patch("kubewake.lake.upkeep.refresh_catalog"):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_fsync():
+    """Only a crash of the machine would lose a write, and a small lake has dozens of files to wait for."""
+    with patch("os.fsync", lambda _: None):
         yield
 
 
@@ -180,5 +188,6 @@ def demo(once_per_run):
 
 
 @pytest.fixture(scope="session")
-def demo_findings(demo):
-    return demo.detect()
+def demo_findings(demo, once_per_run):
+    folder = once_per_run("demo-findings", lambda folder: (folder / "pickle").write_bytes(pickle.dumps(demo.detect())))
+    return pickle.loads((folder / "pickle").read_bytes())

@@ -104,13 +104,13 @@ def test_late_observations_outdate_what_was_derived_after_them(stored, lake):
     before = derived(lake)
 
     assert not kubewake.compact(lake.path, grace="0").problems
-    found = lake.detect()
+    found = lake.detect(since=at(2 * HOUR))
 
     assert len(derived(lake)) == len(before)
     assert {each.key for each in found} - {each.key for each in stored[2]} == {
         "default/container_failure/shop/Deployment/late"
     }
-    assert found.to_dict() == from_scratch(lake)
+    assert found.to_dict() == from_scratch(lake, since=at(2 * HOUR))
 
 
 def test_other_thresholds_do_not_get_the_stored_episodes(lake, tmp_path, scanned):

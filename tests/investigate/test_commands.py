@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from kubewake import KubewakeError
 from kubewake.cli.app import COMMANDS, build_app
-from tests.harness import ROOT, kubewake
+from tests.harness import ROOT, in_process, kubewake
 from tests.harness.cli import KUBEWAKE
 from tests.story import Story
 
@@ -77,7 +77,7 @@ def test_a_script_keeps_its_tables_and_splits_only_at_real_semicolons(demo):
 
 
 def test_a_script_stops_at_its_first_mistake(demo):
-    done = kubewake("sql", "--lake", demo.path, stdin="select 41 + 1;\nfrom podz;\nselect 98 + 1;\n", status=2)
+    done = in_process("sql", "--lake", demo.path, stdin="select 41 + 1;\nfrom podz;\nselect 98 + 1;\n", status=2)
     assert ("42" in done.stdout, "99" in done.stdout) == (True, False)
     assert re.fullmatch(r"kubewake: .*podz.*\n", done.stderr)
 

@@ -52,10 +52,10 @@ def test_a_refusal_ends_with_its_owner_although_another_takes_the_name(tmp_path)
 def test_a_look_up_opens_only_the_days_that_have_the_name(tmp_path, monkeypatch):
     story = Story()
     story.nodes(1)
-    for day in range(7):
+    for day in range(4):
         pod = story.add_pod(day * DAY, manifests.pod(f"job{day}"), "n1")
         story.delete(day * DAY + HOUR, pod)
-    lake = story.watched(tmp_path, 6 * DAY + 2 * HOUR)
+    lake = story.watched(tmp_path, 3 * DAY + 2 * HOUR)
     opened, connect = [], window.connect
     monkeypatch.setattr(window, "connect", lambda *args, **options: opened.append(1) or connect(*args, **options))
 

@@ -17,6 +17,12 @@ CONCLUSIONS = {
     "6-what-changed": "helm changed resources.limits[memory] in container billing",
 }
 
+# Every notebook begins by asking the same of the same lake, so only the first has it worked out.
+SHARE_FINDINGS = """
+import functools, kubewake
+kubewake.demo, kubewake.Lake.detect = functools.cache(kubewake.demo), functools.cache(kubewake.Lake.detect)
+"""
+
 
 @pytest.fixture(scope="module")
 def kernel(demo, tmp_path_factory):
@@ -24,6 +30,8 @@ def kernel(demo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebooks")
     shutil.copytree(demo.path, folder / "kubewake-demo")
     manager = KernelManager(ip="127.0.0.1", connection_file=str(folder / "kernel.json"))
+    (startup := folder / "profile_default/startup").mkdir(parents=True)
+    (startup / "share_findings.py").write_text(SHARE_FINDINGS)
     manager.start_kernel(cwd=folder, extra_arguments=[f"--ipython-dir={folder}"])
     yield manager
     manager.shutdown_kernel(now=True)

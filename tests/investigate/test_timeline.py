@@ -142,7 +142,11 @@ def test_objects_are_named_as_for_kubectl_or_as_in_a_finding(text, target):
     assert parse_target(text) == target
 
 
-def test_a_findings_id_names_its_subject(demo):
-    finding = next(each for each in demo.detect() if each.detector == "node_failure")
-    assert demo.timeline(finding.id[:8]).equals(demo.timeline(finding))
-    assert demo.explain(finding.id).summary == finding.summary
+def test_a_findings_id_names_its_subject(tmp_path):
+    history = Story()
+    for node in history.nodes(3)[:2]:
+        history.node_down(0, node)
+    lake = history.watched(tmp_path, 600)
+    [finding] = lake.detect().where(node="n2")
+    assert lake.timeline(finding.id[:8]).equals(lake.timeline(finding))
+    assert lake.explain(finding.id).summary == finding.summary

@@ -68,7 +68,7 @@ def test_a_lake_that_another_writer_makes_and_fills_meanwhile_is_accepted(tmp_pa
 
 
 def test_a_strangers_files_anywhere_in_a_lake_are_left_alone_and_change_no_answer(store, four_days, monkeypatch):
-    lake, root = four_days.watched(store.root, 3 * DAY), Path(store.root)
+    lake, root = four_days.watched(store.root, 2 * DAY), Path(store.root)
     questions = ["select count(*) from _raw_pods", "select count(*) from pods", "select count(*) from pods_at(now())"]
     before = [lake.sql(question).item() for question in questions]
     ours = root / layout.data_files(store, ["pods"])[0].key
@@ -94,7 +94,7 @@ def test_a_strangers_files_anywhere_in_a_lake_are_left_alone_and_change_no_answe
 
     monkeypatch.setattr(quarantine, "MOST_FILES", 1)
     quarantine.write_quarantine(store, [b"{}"])
-    report = run_upkeep(store, Retention(timedelta(days=1)), now=at(3 * DAY), everything=True, grace=timedelta(0))
+    report = run_upkeep(store, Retention(timedelta(days=1)), now=at(2 * DAY), everything=True, grace=timedelta(0))
 
     assert (report.problems, report.files_expired > 0, ours.exists()) == ([], True, False)
     assert [path.read_bytes() for path in theirs] == contents

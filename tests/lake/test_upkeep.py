@@ -138,9 +138,7 @@ def test_an_open_hours_files_stay_few_and_a_row_is_rewritten_only_a_few_times():
     assert rewritten < 5 * 1800 * 1000
 
 
-def test_retention_drops_whole_days_and_keeps_a_pod_that_never_changed(store, four_days):
-    four_days.watched(store.root, 4 * DAY - 100)
-
+def test_retention_drops_whole_days_and_keeps_a_pod_that_never_changed(store, four_day_lake):
     report = run_upkeep(store, Retention(max_age=timedelta(days=1)), now=at(4 * DAY), **AT_ONCE)
     run_upkeep(store, Retention(), **AT_ONCE)
 
@@ -149,8 +147,7 @@ def test_retention_drops_whole_days_and_keeps_a_pod_that_never_changed(store, fo
     assert alive_at(store, 3 * DAY) == alive_at(store, 4 * DAY - 200) == {"steady", "busy"}
 
 
-def test_retention_by_size_drops_the_oldest_days_and_never_the_newest(store, four_days):
-    four_days.watched(store.root, 4 * DAY - 100)
+def test_retention_by_size_drops_the_oldest_days_and_never_the_newest(store, four_day_lake):
     run_upkeep(store, Retention(), **AT_ONCE)
     half = sum(file.size for file in layout.data_files(store)) // 2
 
@@ -173,16 +170,16 @@ def test_data_that_arrives_late_reaches_every_later_checkpoint(store, four_days)
         -1:
     ]
     four_days.remove(2 * HOUR, steady)
-    records = four_days.observations(4 * DAY - 100)
+    records = four_days.observations(2 * DAY)
     late = [each for each in records if each.observed_at in (at(HOUR), at(2 * HOUR))]
     write(store, [each for each in records if each not in late])
     upkeep_after_import(store)
-    assert alive_at(store, 3 * DAY) == {"steady", "busy"}
+    assert alive_at(store, DAY) == alive_at(store, 2 * DAY) == {"steady", "busy"}
 
     write(store, late)
     upkeep_after_import(store)
 
-    assert alive_at(store, 3 * DAY) == {"late", "busy"}
+    assert alive_at(store, DAY) == alive_at(store, 2 * DAY) == {"late", "busy"}
 
 
 @pytest.fixture

@@ -1,11 +1,10 @@
 import random
 import subprocess
 import sys
+from collections import defaultdict
 
 import msgspec
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 import kubewake
 from kubewake import sql
@@ -20,16 +19,21 @@ from tests.story import DAY, HOUR, MIDNIGHT, Story, at, lake_of, pinned_storm, w
 
 
 def everything(store):
+    """The rows of each view by cluster, without the cluster's name."""
     relations = [
         *sql.glossary()["views"],
         *(f"{name}('{at(t)}')" for name in ("pods_at", "nodes_at") for t in (45, 700)),
     ]
+    found = defaultdict(lambda: {name: [] for name in relations})
     with connect(store, files_for(store)) as connection:
-        return {name: connection.sql(f"from {name} order by all").fetchall() for name in relations}
+        for name in relations:
+            query = f"select cluster, * exclude (cluster) from {name} order by all"
+            for cluster, *row in connection.sql(query).fetchall():
+                found[cluster][name].append(row)
+    return found
 
 
-@pytest.fixture(scope="module")
-def history(tmp_path_factory):
+def records_for_every_view():
     story = Story()
     owner, _, _ = pinned_storm(story, 0, 200, period=40)
     story.delete(90, story.pod(10, story.replica_set(5, "web"), "n2"))
@@ -39,17 +43,10 @@ def history(tmp_path_factory):
     event = story.event(30, owner, "FailedCreate", "once")
     story.put(50, event | {"count": 5, "message": "five times"})
     story.event(60, ("Pod", "p"), "FailedScheduling", "0/2 nodes are available: 2 Insufficient cpu.")
-    records = [*story.observations(), *story.listing(300), *story.heartbeats(800)]
-    store = create_lake(tmp_path_factory.mktemp("once"))
-    write(store, records)
-    return records, everything(store)
+    return [*story.observations(), *story.listing(300), *story.heartbeats(800)]
 
 
-@settings(max_examples=8, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
-@given(seed=st.integers(), files=st.integers(1, 5))
-def test_duplicating_and_shuffling_observations_changes_no_view(history, tmp_path_factory, seed, files):
-    records, expected = history
-    chance = random.Random(seed)
+def duplicated_and_shuffled(records, chance):
     jumbled = records + chance.choices(records, k=len(records))
     # A second watcher sees the same frames a moment later.
     jumbled += [
@@ -58,12 +55,25 @@ def test_duplicating_and_shuffling_observations_changes_no_view(history, tmp_pat
         if not isinstance(each, Mark) and each.origin == "watch"
     ]
     chance.shuffle(jumbled)
-    store = create_lake(tmp_path_factory.mktemp("jumbled"))
-    for part in range(files):
-        write(store, jumbled[part::files])
+    return jumbled
 
-    for name, rows in everything(store).items():
-        assert rows == expected[name], name
+
+def test_duplicating_and_shuffling_observations_changes_no_view(tmp_path):
+    """Each attempt is a cluster of one lake, so that each view is planned once for them all."""
+    records, once, again = records_for_every_view(), create_lake(tmp_path / "once"), create_lake(tmp_path / "again")
+    write(once, records)
+    for seed, files in enumerate([1, 1, 1, 2, 2, 3, 4, 5]):
+        renamed = [msgspec.structs.replace(each, cluster=f"seed-{seed}") for each in records]
+        jumbled = duplicated_and_shuffled(renamed, random.Random(seed))
+        for part in range(files):
+            write(again, jumbled[part::files])
+
+    expected, found = everything(once)["default"], everything(again)
+
+    assert len(found) == 8
+    for cluster, views in found.items():
+        for name, rows in views.items():
+            assert rows == expected[name], (cluster, name)
     assert all(rows for name, rows in expected.items() if name != "findings")
 
 
@@ -86,12 +96,10 @@ def test_a_relist_does_not_move_a_change_back_to_the_objects_own_timestamps(tmp_
     assert lake.sql("select changed_at from node_versions where unschedulable").item() == at(100)
 
 
-def test_pods_at_agrees_with_the_story_on_every_day(tmp_path, four_days):
-    lake = four_days.watched(tmp_path, 4 * DAY)
-
+def test_pods_at_agrees_with_the_story_on_every_day(four_days, four_day_lake):
     for t in (-1, 1, MIDNIGHT - 1, MIDNIGHT + 1, 2 * DAY + 7 * HOUR - 5, 3 * DAY + 5):
         alive = {each.object.metadata.name for each in four_days.listing(t, ["Pod"])[:-1]}
-        assert set(lake.pods_at(at(t))["name"]) == alive
+        assert set(four_day_lake.pods_at(at(t))["name"]) == alive
 
 
 def test_a_pods_row_follows_its_job_up_to_the_cron_job_and_takes_the_grace_off_its_deletion(tmp_path):
@@ -145,7 +153,7 @@ def test_coverage_shows_what_nobody_saw(tmp_path, marks, gaps):
 
 def test_a_stock_client_that_holds_the_database_open_sees_new_rows(tmp_path, four_days):
     path = tmp_path / "it's a [lake]"
-    four_days.watched(path, 2 * DAY)
+    four_days.watched(path, DAY + 2)
     refresh_catalog(open_store(path))
     script = f"""
 import duckdb, sys
@@ -163,8 +171,8 @@ for _ in sys.stdin:
             return client.stdout.readline().strip()
 
         before = ask()
-        four_days.watched(path, 4 * DAY)
-        assert (before, ask()) == ("(11, 2)", "(21, 2)")
+        four_days.watched(path, 2 * DAY)
+        assert (before, ask()) == ("(6, 2)", "(11, 2)")
 
 
 def test_a_lake_opens_after_it_was_moved_and_reading_writes_nothing(tmp_path, four_days):

@@ -1,7 +1,6 @@
 import duckdb
 import polars as pl
 from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from kubewake import sql
 from kubewake.analytics.diagnosis.messages import parse_scheduling
@@ -39,9 +38,16 @@ def test_sql_and_python_agree_on_every_wording_and_form():
     assert_sql_agrees_with_python([*counted, *tails, *(reason for _, reason in WORDED), *(form[0] for form in FORMS)])
 
 
-@settings(derandomize=True, deadline=None, max_examples=15)
-@given(st.lists(JUMBLES, min_size=30, max_size=30))
-def test_sql_and_python_agree_on_jumbled_text(messages):
+def test_sql_and_python_agree_on_jumbled_text():
+    """One query checks them all, since planning it takes far longer than a message does."""
+    messages = []
+
+    @settings(derandomize=True, deadline=None, max_examples=450)
+    @given(JUMBLES)
+    def collect(message):
+        messages.append(message)
+
+    collect()
     assert_sql_agrees_with_python(messages)
 
 

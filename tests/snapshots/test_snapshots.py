@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-import kubewake
 from kubewake.cli.app import build_app
 from tests.snapshots import stories
 
@@ -42,12 +41,18 @@ def test_the_demo(demo, demo_findings, transcript):
     transcript("demo", demo, ["detect", *questions_about(demo_findings)])
 
 
-@pytest.mark.parametrize("how", ["watched", "listed"])
-def test_the_stories(tmp_path, transcript, how):
-    getattr(stories.bad_day(), how)(tmp_path, stories.END)
-    lake = kubewake.open(tmp_path)
-    transcript(f"stories-{how}", lake, ["detect", *(questions_about(lake.detect()) if how == "watched" else ())])
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    return stories.bad_day().watched(tmp_path_factory.mktemp("watched"), stories.END)
 
 
-def test_the_json_of_findings(tmp_path, transcript):
-    transcript("stories-json", stories.bad_day().watched(tmp_path, stories.END), ["detect --format json"])
+def test_the_stories_as_watched(watched, transcript):
+    transcript("stories-watched", watched, ["detect", *questions_about(watched.detect())])
+
+
+def test_the_stories_as_listed(tmp_path, transcript):
+    transcript("stories-listed", stories.bad_day().listed(tmp_path, stories.END), ["detect"])
+
+
+def test_the_json_of_findings(watched, transcript):
+    transcript("stories-json", watched, ["detect --format json"])
