@@ -13,7 +13,7 @@ from unittest.mock import patch
 import pytest
 
 import kubewake
-from tests import harness
+from tests import installing
 from tests.harness import Broker, ControlPlane, Kubelet, ObjectStore, Process, program, start_kubewake
 from tests.harness.environment import isolate
 
@@ -164,19 +164,25 @@ def once_per_run(tmp_path_factory):
     return folder_of
 
 
+@pytest.fixture(scope="session")
+def installed(once_per_run):
+    """The `kubewake` command as users get it."""
+    return once_per_run("installed", installing.install) / "env/bin/kubewake"
+
+
 class DemoRun(NamedTuple):
     folder: Path  # where the command ran
     output: str
 
 
 @pytest.fixture(scope="session")
-def demo_run(once_per_run):
+def demo_run(installed, once_per_run):
     """`kubewake demo`, whose report takes much longer than its lake. A test that only needs the lake uses `demo`."""
 
     def run(folder):
         (folder / "home").mkdir()
         env = {"KUBEWAKE_LAKE": "production", "COLUMNS": "100"}
-        (folder / "output.txt").write_text(harness.kubewake("demo", cwd=folder / "home", env=env, timeout=300).stdout)
+        (folder / "output.txt").write_text(installing.run(installed, "demo", cwd=folder / "home", env=env))
 
     folder = once_per_run("demo-run", run)
     return DemoRun(folder / "home", (folder / "output.txt").read_text())

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kubewake.model.errors import InputError
-from tests.harness import in_process, kubewake
+from tests.harness import in_process
 from tests.importers.samples import FORMATS, frame, lines, pod, pretty, secret
 
 ONE_BAD_LINE = lines(frame("ADDED", pod("a"))) + '{"type":"ADDED","obj\n' + lines(frame("ADDED", pod("b")), secret())
@@ -26,7 +26,7 @@ def test_the_summary_says_what_was_read_skipped_and_already_there(tmp_path):
 
 
 def test_a_missing_file_is_one_line_and_makes_no_lake(tmp_path):
-    done = kubewake("import", "nowhere.json", cwd=tmp_path, status=2)
+    done = in_process("import", "nowhere.json", cwd=tmp_path, status=2)
     assert done.stderr == "kubewake: cannot read nowhere.json: No such file or directory\n"
     assert not list(tmp_path.iterdir())
 
