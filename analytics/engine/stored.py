@@ -42,7 +42,7 @@ def _read(store: Store, cluster: str, first_day: date) -> list[tuple[Finding, da
         if not files:
             return []
         with connect(store, files, views=False) as connection:
-            rows = connection.sql(
+            rows = connection.execute(
                 "select arg_max(finding, observed_at), max(observed_at) from _raw_findings group by id order by id"
             ).fetchall()
         return [(Finding.from_dict(json.decode(text)), stored_at) for text, stored_at in rows]

@@ -7,6 +7,7 @@ from kubewake import sql
 from kubewake.analytics.history.shards import Shard
 from kubewake.lake.layout import files_between
 from kubewake.lake.reading import connect, retrying
+from kubewake.lake.statements import execute
 from kubewake.lake.store import Store
 
 
@@ -23,7 +24,7 @@ def shards_to_search(store: Store, shards: Sequence[Shard], query: str, /, **par
     def scan() -> list[date]:
         files = files_between(store, earlier[-1].extent.cluster, last=earlier[-1].last_day)
         with connect(store, files, at=earlier[-1].at, views=False) as connection:
-            return [day for (day,) in connection.sql(sql.read(query), params=parameters).fetchall()]
+            return [day for (day,) in execute(connection, sql.read(query), parameters).fetchall()]
 
     # A window also reads the last hour of the day before it.
     days = {day + timedelta(days=later) for day in retrying(store, scan) for later in (0, 1)}

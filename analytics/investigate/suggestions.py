@@ -9,6 +9,7 @@ from kubewake.analytics.history.shards import shards
 from kubewake.lake.extent import Extent
 from kubewake.lake.layout import files_between
 from kubewake.lake.reading import connect, retrying
+from kubewake.lake.statements import execute
 from kubewake.lake.store import Store
 from kubewake.model.kinds import KINDS, kind_spelled, kinds_spelled_like
 from kubewake.model.nearest import nearest, offer
@@ -37,8 +38,9 @@ def known_names(
             "mentioned": nearly or earlier,
             "namespace": namespaces.pop() if len(namespaces) == 1 else None,
         }
-        with connect(store, files_between(store, extent.cluster, *days), views=False) as connection:
-            return connection.sql(sql.read("history/names"), params=values).fetchall()
+        files = files_between(store, extent.cluster, *days)
+        with connect(store, files, views=False, reads_little=not values["mentioned"]) as connection:
+            return execute(connection, sql.read("history/names"), values).fetchall()
 
     rows = (row for extent in extents for row in retrying(store, partial(read, extent)))
     # An Event about a node is kept in a namespace, though the node is in none.

@@ -55,7 +55,7 @@ _not_to_reuse: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
 
 @contextmanager
 def borrow_connection(
-    store: Store, sources: Mapping[str, RawSource], spill: str, memory_limit: str, *, one_thread: bool
+    store: Store, sources: Mapping[str, RawSource], spill: str, memory_limit: str, bytes_read: int, *, one_thread: bool
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     """A connection with these sources and the basic macros, to a database that nobody else is using. For local lakes.
 
@@ -80,7 +80,7 @@ def borrow_connection(
         statements.append(sql.read("views/00_macros"))
     statements.append("attach ':memory:' as borrowed; set search_path = 'borrowed.main,memory.main'")
     database.sources = sources
-    database.bytes_read += sum(source.size for source in sources.values())
+    database.bytes_read += bytes_read
 
     with ExitStack() as closing:
         closing.enter_context(database.connection)

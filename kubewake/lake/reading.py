@@ -26,6 +26,7 @@ _ATTEMPTS = 3
 _SMALL_BYTES = 2**20
 # The versions of an object are so alike that a table in memory can be 250 times the size of its files.
 _MOST_BYTES_COPIED = 384 * 2**10
+_FOOTER_BYTES = 64 * 2**10
 
 
 class Slice(NamedTuple):
@@ -45,12 +46,13 @@ def connect(
     part: Slice | None = None,
     views: bool = True,
     many_queries: bool = False,
+    reads_little: bool = False,
     memory_limit: str | None = None,
 ) -> Iterator[Connection]:
     """The views over these files only, and without the changes after `at`. With `views` off, just the `_raw_` ones.
 
     `where` is a further condition on the rows of every table. With `many_queries`, a small table is read once, into
-    memory.
+    memory. `reads_little` says that the queries need little besides the files' footers, which are then kept.
     """
     files, sources = list(files), {}
     for table in TABLES:
@@ -79,7 +81,9 @@ def connect(
                 connection.execute("\n".join(statements))
                 yield connection
         else:
-            with borrow_connection(store, sources, str(spill), limit, one_thread=one_thread) as connection:
+            sizes = [file.size for source in sources.values() for file in source.files]
+            read = sum(min(size, _FOOTER_BYTES) if reads_little else size for size in sizes)
+            with borrow_connection(store, sources, str(spill), limit, read, one_thread=one_thread) as connection:
                 yield connection
 
 

@@ -1,7 +1,12 @@
 -- What was recorded, and from when to when. Stored rows count too, since the newest have no heartbeat yet.
-with marks as (
+-- The rows with a `gap_reason` are what was missed. They come from the same query, so that `coverage` is read once.
+with covered as materialized (
+    select * from coverage
+),
+
+marks as (
     select *, if(type = 'heartbeat', max(until) over (partition by type, source), null) as watcher_until
-    from coverage
+    from covered
     where type in ('heartbeat', 'listed', 'imported') and kind is not null
 ),
 
@@ -32,7 +37,7 @@ stored as (
 )
 
 select kind, namespace, since, until, audited, imported, watcher_until from marked
-union all
+union all by name
 -- No namespace has an empty name, so these rows mark no namespace as complete.
 select
     kind,
@@ -43,4 +48,9 @@ select
     false as imported,
     null as watcher_until
 from stored
-group by kind;
+group by kind
+union all by name
+select distinct kind, namespace, since, until, coalesce(detail, 'the versions went backwards') as gap_reason
+from covered
+where type in ('gap', 'reset')
+order by since, kind, namespace;

@@ -1,4 +1,5 @@
 -- What a name stands for when no kind was given: a pod if there is one, otherwise the topmost controller.
+-- Events count only with $mentioned, since their files are not sorted by the object's name.
 with candidates as (
     select kind, 0 as distance from _raw_pods
     where namespace = $namespace and name = $name
@@ -7,7 +8,7 @@ with candidates as (
     where namespace = $namespace and name = $name
     union all
     select object_kind as kind, if(object_kind = 'Pod', 3, 4) as distance from _raw_events
-    where namespace = $namespace and object_name = $name
+    where $mentioned and namespace = $namespace and object_name = $name
 )
 
 select kind from candidates

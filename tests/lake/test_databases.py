@@ -67,7 +67,11 @@ def test_a_database_is_closed_after_an_error_a_spill_much_reading_or_a_large_tab
         connection.execute("set threads = 1; create temp table big as select hash(range) from range(6_000_000)")
     assert not databases._idle
 
-    ask(store, "select 1", [data_files(store)[0]._replace(size=2**30)])
+    large = data_files(store)[0]._replace(size=2**30)
+    with connect(store, [large], views=False, reads_little=True):
+        pass
+    assert databases._idle
+    ask(store, "select 1", [large])
     assert not databases._idle
 
     with connect(store, [], views=False) as connection:

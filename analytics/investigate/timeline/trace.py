@@ -129,8 +129,10 @@ def _is_created_in(trace: Trace) -> bool:
 
 def _with_kind(window: Window, request: Request) -> Request:
     namespace, kind, name = request.target
-    found = [] if kind else window.run("timeline/kinds", namespace=namespace, name=name).fetchall()
-    return replace(request, target=Target(namespace, found[0][0], name)) if found else request
+    for mentioned in () if kind else (False, True):
+        if found := window.run("timeline/kinds", namespace=namespace, name=name, mentioned=mentioned).fetchall():
+            return replace(request, target=Target(namespace, found[0][0], name))
+    return request
 
 
 def _join(extent: Extent, request: Request, pieces: list[Piece]) -> Trace:
