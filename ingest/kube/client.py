@@ -183,7 +183,7 @@ async def _whole_lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]
             continue
         end = chunk.rfind(b"\n") + 1
         if end:
-            yield b"".join([*unfinished, chunk[:end]])
+            yield b"".join([*unfinished, memoryview(chunk)[:end]])
             unfinished.clear()
         if end < len(chunk):
             unfinished.append(chunk[end:])

@@ -115,7 +115,7 @@ def decode_frames(kind: Kind, lines: bytes) -> tuple[list[Frame[KubeObject]], Ap
 def _decode_pods(lines: bytes) -> list[Frame[KubeObject]]:
     frames = _decoder(Frame, WatchedPod).decode_lines(lines)
     for frame in frames:
-        frame.object, frame.provenance = finish_decoding(frame.object)
+        frame.object, frame.provenance = finish_decoding(frame.object, deleted=frame.type == "DELETED")
     return frames
 
 

@@ -1,6 +1,5 @@
 """The columns that format 1 lacks. To add a column, add it here: files that were written without it read as null."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,33 +15,34 @@ class Column(NamedTuple):
     name: str
     type: str  # DuckDB's
     tables: tuple[str, ...]
-    value: Callable[[Observation], object]
-
-
-def _spec_hash(seen: Observation) -> int:
-    obj: Any = seen.object
-    if isinstance(obj, EncodedPod):
-        return obj.summary.spec_hash
-    return (pod_spec_hash if seen.kind == "Pod" else spec_hash)(_encode(obj.spec))
-
-
-def _ports(seen: Observation) -> str:
-    pod: Any = seen.object
-    return pod.summary.ports if isinstance(pod, EncodedPod) else declared_ports(pod.spec)
 
 
 _ALL = ("pods", "nodes", "workloads", "objects", "events")
 _OFTEN_WRITTEN = ("pods", "nodes", "workloads")
 
 ADDED_COLUMNS = (
-    Column("managers", "varchar", _ALL, lambda seen: seen.provenance and seen.provenance.as_json[0]),
-    Column("fingerprints", "varchar", _ALL, lambda seen: seen.provenance and seen.provenance.as_json[1]),
-    Column("audit_user", "varchar", _ALL, lambda seen: seen.provenance and seen.provenance.audit_user),
+    Column("managers", "varchar", _ALL),
+    Column("fingerprints", "varchar", _ALL),
+    Column("audit_user", "varchar", _ALL),
     # These repeat parts of `object`, which a query reads instead where they are null.
-    Column("spec_hash", "bigint", _OFTEN_WRITTEN, _spec_hash),
-    Column("change_cause", "varchar", _OFTEN_WRITTEN, lambda seen: seen.object.metadata.change_cause()),
-    Column("ports", "varchar", ("pods",), _ports),
-    Column(
-        "deletion_requested_at", "timestamptz", ("nodes",), lambda seen: seen.object.metadata.deletion_requested_at()
-    ),
+    Column("spec_hash", "bigint", _OFTEN_WRITTEN),
+    Column("change_cause", "varchar", _OFTEN_WRITTEN),
+    Column("ports", "varchar", ("pods",)),
+    Column("deletion_requested_at", "timestamptz", ("nodes",)),
 )
+
+
+def added_values(table: str, seen: Observation) -> tuple[object, ...]:
+    """The values of the table's added columns, in the order above."""
+    provenance = seen.provenance
+    of_all = (*provenance.as_json, provenance.audit_user) if provenance else (None, None, None)
+    if table not in _OFTEN_WRITTEN:
+        return of_all
+    obj: Any = seen.object
+    cause = obj.metadata.change_cause()
+    if isinstance(obj, EncodedPod):
+        return *of_all, obj.spec_summary.spec_hash, cause, obj.spec_summary.ports
+    if table == "pods":
+        return *of_all, pod_spec_hash(_encode(obj.spec)), cause, declared_ports(obj.spec)
+    values = (*of_all, spec_hash(_encode(obj.spec)), cause)
+    return (*values, obj.metadata.deletion_requested_at()) if table == "nodes" else values

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -13,22 +13,41 @@ from kubewake.model.owners import guess_workload
 _NO_STATUS = PodStatus()
 _NO_RUN = Run()
 _STARTING = ("ContainerCreating", "PodInitializing")
+_ENDED = ("Succeeded", "Failed")
 _encode = msgspec.json.Encoder().encode
 
 SpecColumns = tuple[str | None, int | None, int, int, bytes, str | None]
 """The image, priority, CPU request, memory request, footprint and node."""
 
 
-class SpecSummary(NamedTuple):
+class SpecSummary(msgspec.Struct, gc=False):
     columns: SpecColumns
     spec_hash: int
     ports: str
 
 
-class EncodedPod(Pod, dict=True, gc=True):
-    """A pod from a watch, which is only stored or sent. Its `spec` is redacted JSON, and has no fields to read."""
+class StatusSummary(msgspec.Struct, gc=False):
+    """The columns as far as the status alone tells them."""
 
-    summary: ClassVar[SpecSummary]
+    phase: str | None
+    reason: str | None
+    has_scheduling_condition: bool
+    scheduled_at: datetime | None
+    condition_columns: tuple[Any, ...]  # from `scheduling_message` to `disrupted_at`
+    started_at: datetime | None
+    finished_at: datetime | None  # of the last container, unless the pod failed for a reason of its own
+    container_columns: tuple[Any, ...]  # from `restarts` to `last_exit_at`
+
+
+class EncodedPod(Pod, dict=True, gc=True):
+    """A pod from a watch, which is only stored or sent. Its `spec` and `status` are redacted JSON, without fields."""
+
+    spec_summary: ClassVar[SpecSummary]
+    status_summary: ClassVar[StatusSummary]
+    status_time: ClassVar[datetime | None]  # the newest
+
+    def times(self) -> list[datetime | None]:
+        return [self.status_time]
 
 
 def spec_columns(spec: PodSpec) -> SpecColumns:
@@ -36,10 +55,20 @@ def spec_columns(spec: PodSpec) -> SpecColumns:
     return image, spec.priority, *_footprint_columns(spec), spec.node_name or None
 
 
+def summarize_status(status: PodStatus | None) -> StatusSummary:
+    status = status or _NO_STATUS
+    return StatusSummary(status.phase, status.reason, *_of_conditions(status), *_of_containers(status))
+
+
 def pod_columns(pod: Pod, object_time: datetime) -> tuple[Any, ...]:
-    meta, status = pod.metadata, pod.status or _NO_STATUS
-    of_spec = pod.summary.columns if isinstance(pod, EncodedPod) else spec_columns(pod.spec)
+    if isinstance(pod, EncodedPod):
+        of_spec, status = pod.spec_summary.columns, pod.status_summary
+    else:
+        of_spec, status = spec_columns(pod.spec), summarize_status(pod.status)
+    meta, node = pod.metadata, of_spec[-1]
     owner, labels = meta.owner(), meta.labels or {}
+    # Binding always writes PodScheduled, so a new pod with a node and without that condition bypassed the scheduler.
+    pinned = not status.has_scheduling_condition and status.phase == "Pending" and bool(node)
     return (
         owner.kind,
         owner.name,
@@ -51,34 +80,33 @@ def pod_columns(pod: Pod, object_time: datetime) -> tuple[Any, ...]:
         status.phase,
         status.reason,
         meta.deletion_requested_at(),
-        *_condition_columns(pod, status, node=of_spec[-1]),
-        *_container_columns(status, object_time),
+        pinned,
+        meta.creation_timestamp if pinned else status.scheduled_at,
+        *status.condition_columns,
+        status.started_at,
+        (status.finished_at or object_time) if status.phase in _ENDED else None,
+        *status.container_columns,
     )
 
 
-def _condition_columns(pod: Pod, status: PodStatus, node: str | None) -> tuple[Any, ...]:
+def _of_conditions(status: PodStatus) -> tuple[bool, datetime | None, tuple[Any, ...]]:
     scheduled_at = scheduling_message = ready_changed_at = disruption_reason = disrupted_at = None
     ready = judged = False
     for condition in status.conditions or ():
-        holds = condition.status == "True"
         if condition.type == "PodScheduled":
             judged = True
-            if holds:
+            if condition.status == "True":
                 scheduled_at = condition.last_transition_time
             else:
                 scheduling_message = condition.message or condition.reason
         elif condition.type == "Ready":
-            ready, ready_changed_at = holds, condition.last_transition_time
-        elif condition.type == "DisruptionTarget" and holds:
+            ready, ready_changed_at = condition.status == "True", condition.last_transition_time
+        elif condition.type == "DisruptionTarget" and condition.status == "True":
             disruption_reason, disrupted_at = condition.reason, condition.last_transition_time
-    # Binding always writes PodScheduled, so a new pod with a node and without that condition bypassed the scheduler.
-    pinned = not judged and status.phase == "Pending" and bool(node)
-    if pinned:
-        scheduled_at = pod.metadata.creation_timestamp
-    return pinned, scheduled_at, scheduling_message, ready, ready_changed_at, disruption_reason, disrupted_at
+    return judged, scheduled_at, (scheduling_message, ready, ready_changed_at, disruption_reason, disrupted_at)
 
 
-def _container_columns(status: PodStatus, object_time: datetime) -> tuple[Any, ...]:
+def _of_containers(status: PodStatus) -> tuple[datetime | None, datetime | None, tuple[Any, ...]]:
     restarts, waiting_reason, last_exit = 0, None, _NO_RUN
     starts, ends = [], []
     for container in status.containers():
@@ -95,18 +123,10 @@ def _container_columns(status: PodStatus, object_time: datetime) -> tuple[Any, .
             notable = ended.exit_code or container.restart_count
             if notable and (last_exit.finished_at is None or ended.finished_at > last_exit.finished_at):
                 last_exit = ended
-    finished_at = None
-    if status.phase in ("Succeeded", "Failed"):
-        finished_at = max(ends) if ends and not status.reason else object_time
-    started_at = min(starts) if starts else None
     return (
-        started_at,
-        finished_at,
-        restarts,
-        waiting_reason,
-        last_exit.reason,
-        last_exit.exit_code,
-        last_exit.finished_at,
+        min(starts) if starts else None,
+        max(ends) if ends and not status.reason else None,
+        (restarts, waiting_reason, last_exit.reason, last_exit.exit_code, last_exit.finished_at),
     )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from kubewake.model.added_columns import ADDED_COLUMNS
+from kubewake.model.added_columns import added_values
 from kubewake.model.marks import Mark
 from kubewake.model.objects.event import Event, Reference
 from kubewake.model.objects.meta import Condition
@@ -13,14 +13,12 @@ from kubewake.model.objects.pod import Pod
 from kubewake.model.objects.workload import Workload
 from kubewake.model.observation import BadRecord, Observation
 from kubewake.model.pod_rows import pod_columns
-from kubewake.model.tables import OBSERVATION_TABLES
 
 Row = tuple[Any, ...]
 
 _encode = msgspec.json.Encoder().encode
 _NO_CONDITION = Condition()
 _NO_REFERENCE = Reference()
-_ADDED = {table: [each.value for each in ADDED_COLUMNS if table in each.tables] for table in OBSERVATION_TABLES}
 
 
 def observation_row(observation: Observation) -> Row:
@@ -54,7 +52,7 @@ def observation_row(observation: Observation) -> Row:
         observation.changed_at,
         text,
         *typed,
-        *[value(observation) for value in _ADDED[table]],
+        *added_values(table, observation),
     )
 
 

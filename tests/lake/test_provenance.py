@@ -19,6 +19,7 @@ from kubewake.model.observation import decode_object, observe
 from kubewake.model.pod_rows import EncodedPod
 from kubewake.model.provenance import provenance_of
 from kubewake.model.rows import observation_row
+from kubewake.model.tables import TABLES
 from kubewake.model.times import now
 from tests.harness import manifests
 from tests.lake.make_format_2 import deployment, watched
@@ -62,15 +63,51 @@ def test_a_watched_pods_next_version_keeps_its_provenance_until_the_spec_or_a_ma
     first = decoded()
     pod["status"] = {"phase": "Running"}
     running = decoded()
-    assert (running.object.status.phase, running.provenance) == ("Running", first.provenance)
+    assert (running.object.status_summary.phase, running.provenance) == ("Running", first.provenance)
     entry["manager"] = "kubectl-edit"
     assert decoded().provenance.managers[0].manager == "kubectl-edit"
     pod["spec"]["containers"][0]["args"] = ["other"]
     assert decoded().provenance.fingerprints != first.provenance.fingerprints
 
 
+def stored_from_one_watch(pods):
+    """Each pod's frame, row and message. The last two must be those of the same pod decoded alone."""
+    kind, at, texts = KINDS["Pod"], now(), list(map(msgspec.json.encode, pods))
+
+    def stored(obj, provenance):
+        seen = observe(kind, obj, cluster="c", origin="watch", observed_at=at, provenance=provenance)
+        return observation_row(seen), wire.encode(seen)
+
+    frames, _ = decode_frames(kind, b"".join(b'{"type":"MODIFIED","object":%s}\n' % text for text in texts))
+    for frame, text in zip(frames, texts, strict=True):
+        obj = decode_object(kind, text)
+        assert isinstance(frame.object, EncodedPod)
+        from_watch = stored(frame.object, frame.provenance)
+        assert from_watch == stored(obj, provenance_of(obj, text))
+        yield frame, *from_watch
+
+
+def test_a_watched_pods_versions_are_stored_as_if_each_were_decoded_alone():
+    pod = manifests.pod("a")
+    pod["metadata"] |= {"uid": "versions", "resourceVersion": "1", "creationTimestamp": "2026-01-01T00:00:00Z"}
+    bound = pod | {"spec": pod["spec"] | {"nodeName": "n1"}}
+    deleted = bound | {"metadata": pod["metadata"] | {"deletionTimestamp": "2026-01-01T00:09:00Z"}}
+    ended = {"terminated": {"exitCode": 1, "message": "hunter2", "finishedAt": "2026-01-01T00:05:00Z"}}
+    failed = {"phase": "Failed", "containerStatuses": [{"name": "main", "state": ended}]}
+    pending, evicted = {"phase": "Pending"}, failed | {"reason": "Evicted"}
+    versions = [(pod, None), (pod, {}), (pod, pending), (bound, pending), (bound, failed), (deleted, failed)]
+    versions += [(bound, evicted), (deleted, evicted)]
+
+    found = list(stored_from_one_watch([pod, *(each | {"status": status} for each, status in versions)]))
+
+    rows = [dict(zip(TABLES["pods"], row, strict=True)) for _, row, _ in found]
+    assert [row["pinned"] for row in rows[3:5]] == [False, True]
+    assert [row["finished_at"].minute for row in rows[5:]] == [5, 5, 5, 9]
+    assert "hunter2" not in repr(found)
+
+
 def test_watched_pods_of_one_template_are_stored_as_if_each_were_decoded_alone():
-    kind, at, pod = KINDS["Pod"], now(), manifests.pod("a", requests={"cpu": "1"})
+    pod = manifests.pod("a", requests={"cpu": "1"})
     pod["spec"]["containers"][0]["args"] = ["hunter2"]
     entry = {"manager": "ci", "fieldsV1": {"f:spec": {"f:containers": {}, "f:hunter2": {}}}}
     pod["metadata"] |= {"uid": "u", "resourceVersion": "1", "managedFields": [entry]}
@@ -90,19 +127,9 @@ def test_watched_pods_of_one_template_are_stored_as_if_each_were_decoded_alone()
         {"nodeSelector": {"nodeName": "n1"}, "nodeName": "n2"},
         {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}},
     ]
-    texts = [msgspec.json.encode(pod | {"spec": pod["spec"] | spec}) for spec in specs]
-
-    def stored(obj, provenance):
-        seen = observe(kind, obj, cluster="c", origin="watch", observed_at=at, provenance=provenance)
-        return observation_row(seen), wire.encode(seen)
-
-    frames, _ = decode_frames(kind, b"".join(b'{"type":"MODIFIED","object":%s}\n' % text for text in texts))
-    for frame, text in zip(frames, texts, strict=True):
-        obj = decode_object(kind, text)
-        assert isinstance(frame.object, EncodedPod)
+    for frame, *stored in stored_from_one_watch([pod | {"spec": pod["spec"] | spec} for spec in specs]):
         assert frame.provenance.managers[0].paths == ("spec.containers",)
-        assert (from_watch := stored(frame.object, frame.provenance)) == stored(obj, provenance_of(obj, text))
-        assert "hunter2" not in repr(from_watch)
+        assert "hunter2" not in repr(stored)
 
 
 def test_a_path_holds_no_value_that_redaction_removes():

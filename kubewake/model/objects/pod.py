@@ -156,6 +156,14 @@ class PodStatus(Fields):
     def containers(self) -> list[ContainerStatus]:
         return [*(self.init_container_statuses or ()), *(self.container_statuses or ())]
 
+    def times(self) -> list[datetime | None]:
+        times = [condition.last_transition_time for condition in self.conditions or ()]
+        times.append(self.start_time)
+        for container in self.containers():
+            if run := container.state.running or container.state.terminated or container.last_state.terminated:
+                times.append(run.finished_at or run.started_at)
+        return times
+
 
 class Pod(KubeObject):
     """A pod, or a pod template, which is a pod without a status."""
@@ -164,11 +172,4 @@ class Pod(KubeObject):
     status: PodStatus | None = None
 
     def times(self) -> list[datetime | None]:
-        if self.status is None:
-            return []
-        times = [condition.last_transition_time for condition in self.status.conditions or ()]
-        times.append(self.status.start_time)
-        for container in self.status.containers():
-            if run := container.state.running or container.state.terminated or container.last_state.terminated:
-                times.append(run.finished_at or run.started_at)
-        return times
+        return self.status.times() if self.status else []
