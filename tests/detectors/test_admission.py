@@ -60,3 +60,23 @@ def test_refusals_are_judged_with_the_objects_that_they_name(tmp_path, story, so
     assert found["gate"].evidence["namespaces"] == ["orders", "stock"]
     assert "10 of 10 pods" in found["full"].summary
     assert found["services"].evidence["without_service"] == ["cart"]
+
+
+def test_of_two_webhooks_with_one_name_only_the_one_that_was_called_is_blamed(tmp_path, story):
+    for install in ("blue", "green"):
+        webhook = {"name": "pods.example.com", "clientConfig": {"service": {"namespace": install, "name": "gate"}}}
+        kind = "admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"
+        story.create(0, manifest(*kind, install, webhooks=[webhook]))
+    refusals = {
+        "called": NO_ANSWER.replace("connection refused", 'Post "https://gate.green.svc:443/check": EOF'),
+        "unsaid": NO_ANSWER,
+        "denied": 'Error creating: admission webhook "pods.example.com" denied the request: no',
+    }
+    for name, message in refusals.items():
+        story.event(5, story.replica_set(5, name), "FailedCreate", message, until=300)
+
+    found = by_name(story.watched(tmp_path, 600).detect(), "rejected_create")
+
+    assert sorted(found) == ["denied", "green", "unsaid"]
+    assert found["green"].evidence["workloads"] == ["shop/Deployment/called"]
+    assert "configuration" not in found["denied"].evidence

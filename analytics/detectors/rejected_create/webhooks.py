@@ -55,7 +55,10 @@ def _with_configuration(window: Window, episode: Episode) -> Episode:
 
 
 def _registration(window: Window, episode: Episode) -> tuple[Subject, Object] | None:
-    """The configuration that holds the webhook. Names need not be unique, so the Service that was called decides."""
+    """The configuration that holds the webhook. None if several hold one of that name, with different servers.
+
+    Each installation of a chart uses the same name, so the Service that was called decides, if the refusal names it.
+    """
     found = [
         (Subject(kind, name), webhook)
         for kind in _KINDS
@@ -66,8 +69,16 @@ def _registration(window: Window, episode: Episode) -> tuple[Subject, Object] | 
         if webhook.get("name") == episode.evidence.get("webhook")
         and (episode.cause == "webhook_denied" or webhook.get("failurePolicy") != "Ignore")
     ]
-    called = episode.evidence.get("service")
-    return min(found, key=lambda each: dig(each[1], "clientConfig", "service", "name") != called, default=None)
+    called = episode.evidence.get("service_namespace"), episode.evidence.get("service"), None
+    found = [each for each in found if _server(each[1]) == called] or found
+    servers = {configuration: _server(webhook) for configuration, webhook in found}
+    return found[0] if len(set(servers.values())) == 1 else None
+
+
+def _server(webhook: Object) -> tuple[str | None, str | None, str | None]:
+    """The namespace and name of its Service, or else its URL."""
+    service = dig(webhook, "clientConfig", "service") or {}
+    return service.get("namespace"), service.get("name"), dig(webhook, "clientConfig", "url")
 
 
 def _outage(window: Window, configuration: Subject, blocked: list[_Blocked]) -> Episode:
