@@ -1,5 +1,6 @@
 """A finding is one problem: a workload, not each of its pods."""
 
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -68,7 +69,7 @@ class Finding:
         """As `detect --format json` prints it."""
         return vars(self) | {
             "fix": list(self.fix),
-            "evidence": dict(self.evidence),
+            "evidence": deepcopy(self.evidence),
             "impact": self.impact and asdict(self.impact),
             "subject": self.subject._asdict(),
             "started_at": rfc3339(self.started_at),
