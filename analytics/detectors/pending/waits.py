@@ -39,6 +39,8 @@ _WORST_FIRST = ("blocked", "depends", "transient")
 _REVISIONS_JUDGED = 3
 _SAME_MOMENT = timedelta(seconds=2)  # a file that ends this soon after a wait began is dated by that wait alone
 _AUTOSCALER_DELAY = timedelta(seconds=20)  # by then an autoscaler has said whether it adds a node
+# The scheduler tries a pod again every 5 minutes, and writes a repeated Event only every 30.
+_EVENT_LAG = timedelta(minutes=35)
 
 
 def pod_waits(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
@@ -48,6 +50,7 @@ def pod_waits(window: Window, thresholds: Thresholds) -> Iterator[Episode]:
         audited=window.extent.audited,
         start=replayable_from(window),
         data_end=window.end,
+        event_lag=_EVENT_LAG,
         pods_end=window.pods_end,
         pods_recorded=None in window.extent.namespaces.get("Pod", ()),
         listed_namespaces=sorted(filter(None, window.extent.namespaces.get("Pod", ()))),

@@ -70,7 +70,7 @@ from_events as (
         waiting_since,
         not (placed or $pods_recorded or list_contains($listed_namespaces::text[], namespace))
         and deleted_at is null
-        and last_refused_at > $data_end - interval 35 minute as waiting,
+        and last_refused_at > $data_end - $event_lag::interval as waiting,
         case
             when waiting and not warnings_only then $data_end
             when placed then coalesce(scheduled_at, last_refused_at)
@@ -90,7 +90,7 @@ waits as (
         select * from from_events
     )
     where
-        (waiting or waited_until >= $start or (uid is null and waited_until >= $start - interval 35 minute))
+        (waiting or waited_until >= $start or (uid is null and waited_until >= $start - $event_lag::interval))
         and (
             waited_until - waiting_since >= $min_wait
             -- A pod that no scheduler has refused yet is given a moment to be placed.
