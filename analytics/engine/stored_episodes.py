@@ -36,15 +36,21 @@ def scan_with_stored(store: Store, work: Sequence[Shard], thresholds: Mapping[st
         if index in names and not result.failures:
             # They are decoded again, so that it makes no difference whether they were stored.
             content = msgpack.encode(result.seen)
-            _keep(temporary_store(), names[index], content)
+            if not work[index].is_last:  # a lake that is being written would leave a file for each question
+                _keep(temporary_store(), names[index], content)
             result = Scan(_decode(content), {})
         results[index] = result
     return [results[index] for index in range(len(work))]
 
 
-def store_episodes(store: Store, extent: Extent, thresholds: Mapping[str, Any], most: int | None = None) -> int:
-    """Stores the episodes that the lake lacks, the newest window's first, and returns for how many windows."""
-    parts = [part for day in shards(store, extent) for part in split(store, day)]
+def store_episodes(
+    store: Store, extent: Extent, thresholds: Mapping[str, Any], most: int | None = None, *, has_ended: bool = False
+) -> int:
+    """Stores the episodes that the lake lacks, the newest window's first, and returns for how many windows.
+
+    The last window is among them only if the recording `has_ended`, since any new row outdates it.
+    """
+    parts = [part for day in shards(store, extent) for part in split(store, day) if has_ended or not part.is_last]
     finished = [whole for part in reversed(parts) if (whole := _finished(part))]
     names, stored = _names(store, finished, thresholds), 0
     for shard, name, file in zip(finished, names, find_derived(store, names, in_lake_only=True), strict=True):
@@ -62,8 +68,9 @@ def store_episodes(store: Store, extent: Extent, thresholds: Mapping[str, Any], 
 
 def _finished(shard: Shard) -> Shard | None:
     """The shard without all that depends on later data or on the question. None if it cannot be stored."""
-    is_whole_day = not (shard.after or shard.before)
-    if shard.end >= shard.extent.end or (is_whole_day and shard.since > shard.start):
+    if shard.is_last:  # only an hour of a busy day takes long enough to be worth a look into `derived/`
+        return shard if shard.after == shard.since and not (shard.at or shard.watched_only) else None
+    if not (shard.after or shard.before) and shard.since > shard.start:
         return None
     extent, end = shard.extent, shard.end + INSTANT
     gaps = [replace(gap, until=min(gap.until, end)) for gap in extent.gaps if gap.since <= end]
@@ -81,7 +88,7 @@ def _names(store: Store, finished: Sequence[Shard], thresholds: Mapping[str, Any
     names = []
     for shard in finished:
         extent = shard.extent
-        inputs = [file.key for file in files[extent.cluster] if file.hours()[0] <= shard.end]
+        inputs = [file.key for file in files[extent.cluster] if shard.is_last or file.hours()[0] <= shard.end]
         recorded = sorted((kind, sorted(map(str, namespaces))) for kind, namespaces in extent.namespaces.items())
         settings = digest_of([*DETECTORS, *sorted(thresholds.items()), shard.watched_only])[:8]
         digest = digest_of([_source_digest(), shard.start, recorded, replace(extent, namespaces={}), *sorted(inputs)])

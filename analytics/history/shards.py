@@ -45,6 +45,10 @@ class Shard:
         last = self.before - INSTANT if self.before else midnight(self.last_day) + (timedelta(days=1) - INSTANT)
         return min(self.extent.end, last)
 
+    @property
+    def is_last(self) -> bool:
+        return self.end >= self.extent.end
+
 
 def shards(
     store: Store, extent: Extent, since: datetime | None = None, at: datetime | None = None, watched_only: bool = False

@@ -11,8 +11,9 @@ from kubewake.lake.extent import read_extent
 from kubewake.lake.reading import retrying
 from kubewake.lake.retention import parse_retention
 from kubewake.lake.store import open_store
+from kubewake.lake.streams import STALE_AFTER
 from kubewake.lake.upkeep import run_upkeep
-from kubewake.model.times import parse_duration
+from kubewake.model.times import now, parse_duration
 
 _PRINTED = ("deletes_inferred", "files_merged", "checkpoints_made", "files_expired", "files_deleted")
 
@@ -61,7 +62,7 @@ def compact(
     for cluster in [] if report.problems else layout.clusters(store):
         with report.step(f"storing the episodes of {cluster}"):
             if extent := retrying(store, partial(read_extent, store, cluster)):
-                store_episodes(store, extent, thresholds)
+                store_episodes(store, extent, thresholds, has_ended=now() - extent.end > STALE_AFTER)
     return CompactionSummary(
         **asdict(report),
         files_awaiting_deletion=sum(map(len, layout.retirement_notes(store).values())),

@@ -75,16 +75,26 @@ def test_hours_give_the_findings_of_the_whole_day(stored):
     assert essence(by_hour) == essence(as_one_window)
 
 
-def test_only_the_last_hour_is_scanned_and_deleting_the_derived_data_changes_nothing(stored, lake, scanned):
-    assert len(derived(lake, "*-pods-*")) == len(derived(lake, "*.msgpack")) == WINDOWS - 1
-    since = at(random.Random(SEED).randrange(HOUR, END))
+def test_no_hour_is_scanned_again_and_deleting_the_derived_data_changes_nothing(stored, lake, scanned):
+    assert len(derived(lake, "*-pods-*")) == WINDOWS - 1
+    assert len(derived(lake, "*.msgpack")) == WINDOWS
+    since = at(random.Random(SEED).randrange(HOUR, 3 * HOUR))
     recent = lake.detect(since=since).to_dict()
-    assert scanned == [at(3 * HOUR)]
+    assert scanned == []
 
     assert from_scratch(lake) == stored[2].to_dict()
-    assert len(scanned) == 1 + WINDOWS
+    assert len(scanned) == WINDOWS
     assert lake.detect(since=since).to_dict() == recent
     assert not derived(lake)
+
+
+def test_the_last_hour_is_scanned_for_an_earlier_moment_and_after_a_new_row(lake, scanned):
+    lake.detect(since=at(3 * HOUR), at=at(END - 1))
+    story = Story()
+    story.event(END - 1, ("Pod", "late"), "Scheduled", "placed")
+    write(open_store(lake.path), story.observations())
+    lake.detect(since=at(2 * HOUR))
+    assert scanned == [at(3 * HOUR)] * 2
 
 
 def test_a_checkpoint_leaves_out_what_was_over(lake):
@@ -127,7 +137,7 @@ def test_a_new_release_and_damage_are_never_answered_from_old_files(stored, lake
     monkeypatch.setattr(stored_episodes, "_source_digest", lambda: "another release")
 
     assert lake.detect(since=at(2 * HOUR)).to_dict() == expected
-    assert scanned == [at(3 * HOUR), at(2 * HOUR), at(3 * HOUR)]
+    assert scanned == [at(2 * HOUR), at(3 * HOUR)]
 
 
 def test_explain_and_changes_answer_alike_from_a_checkpoint(lake):
