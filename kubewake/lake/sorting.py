@@ -18,6 +18,7 @@ from kubewake.lake.store import spill_folder
 
 _PART_BYTES = 8 * 2**20
 _ROWS_AT_ONCE = 1024
+_FEW_ROWS = 256
 _IDLE_MEMORY = "30MB"
 
 # A row's other columns take about 800 bytes.
@@ -30,6 +31,12 @@ _LAST_KEYS = f"""
 
 def sorted_parts(connection: Connection, rows: str) -> Iterator[pl.DataFrame]:
     """The result of the query `rows` in the order of its column `sort_key`, a few megabytes at a time."""
+    # Most merges and checkpoints are small, and cutting the keys would cost them more than the rest.
+    first = to_polars(connection.sql(f"from ({rows}) limit {_FEW_ROWS + 1}"))
+    if first.height <= _FEW_ROWS and first.estimated_size() <= _PART_BYTES:
+        yield first.sort("sort_key")
+        return
+    del first
     last_keys = [key for (key,) in connection.sql(_LAST_KEYS.format(rows=rows)).fetchall()]
     if len(last_keys) < 2:
         yield to_polars(connection.sql(rows)).sort("sort_key")

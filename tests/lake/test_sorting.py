@@ -1,5 +1,6 @@
 import duckdb
 import polars as pl
+import pytest
 
 from kubewake.lake.sorting import sorted_parts
 
@@ -20,6 +21,14 @@ def test_rows_that_outweigh_the_memory_limit_are_sorted_in_small_parts():
             assert [int(text) for text in part["object"].to_list()] == part["n"].to_list()
             numbers += part["n"].to_list()
     assert numbers == list(range(20_000))
+
+
+@pytest.mark.parametrize(("count", "width"), [(256, 5), (257, 5), (200, 60_000)])
+def test_a_few_rows_are_all_sorted_and_split_only_if_they_are_wide(count, width):
+    with duckdb.connect() as connection:
+        parts = list(sorted_parts(connection, rows(count, width)))
+    assert pl.concat(parts)["n"].to_list() == list(range(count))
+    assert (len(parts) > 1) == (width > 5)
 
 
 def test_no_rows_give_no_rows():
