@@ -1,6 +1,7 @@
 """The benchmarks' lake, at a small scale: its figures mean something only while these hold."""
 
 import json
+from unittest.mock import patch
 
 import pytest
 
@@ -20,7 +21,8 @@ NODES = 12
 
 @pytest.fixture(scope="module")
 def generated(tmp_path_factory):
-    return write_lake(tmp_path_factory.mktemp("generated") / "lake", hours=3, nodes=NODES)
+    with patch("benchmarks.generator.lakes._FLUSH_SECONDS", HOUR // 3):  # or 300 files are written only to be merged
+        return write_lake(tmp_path_factory.mktemp("generated") / "lake", hours=3, nodes=NODES)
 
 
 def test_every_planted_incident_is_found_and_nothing_else(generated):

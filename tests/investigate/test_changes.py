@@ -185,11 +185,11 @@ def test_a_change_near_midnight_is_listed_once(tmp_path):
     assert found["at"].to_list() == [at(MIDNIGHT + 60), at(MIDNIGHT - 60), at(MIDNIGHT - 120)]
 
 
-def test_files_without_the_summaries_of_specs_give_the_same_changes(lake, tmp_path):
+def test_files_without_the_summaries_of_specs_give_the_same_changes(lake, changes, tmp_path):
     copy_of_lake = shutil.copytree(lake.path, tmp_path / "lake")
     for file in copy_of_lake.glob("*/cluster=*/day=*/*.parquet"):
         rows = pl.read_parquet(file, hive_partitioning=False)
         rows.drop("spec_hash", "change_cause", "ports", strict=False).write_parquet(file)
 
-    assert len(lake.changes()) > 10
-    assert kubewake.open(copy_of_lake).changes().equals(lake.changes())
+    assert len(changes) > 10
+    assert kubewake.open(copy_of_lake).changes().equals(changes)

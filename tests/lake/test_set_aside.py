@@ -1,4 +1,5 @@
 import errno
+import shutil
 from datetime import timedelta
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 
 import kubewake
 from kubewake.lake import health, layout
+from kubewake.lake.create import create_lake
 from kubewake.lake.retention import Retention
 from kubewake.lake.store import StorageError
 from kubewake.lake.upkeep import run_upkeep
@@ -32,14 +34,18 @@ def gaps(store):
 
 
 @pytest.fixture
-def story(store):
+def story(store, once_per_run):
     """On the second day one pod is made, and one from the first day is deleted."""
     story = Story()
     story.pod(0, story.replica_set(0, "old"), "n1")
     story.delete(DAY, story.pod(0, story.replica_set(0, "deleted"), "n1"))
     story.pod(DAY, story.replica_set(DAY, "new"), "n1")
-    write(store, [*story.observations(), *story.heartbeats(3 * DAY, ["Pod"])])
-    tidy(store)
+
+    def fill(folder):
+        write(original := create_lake(folder), [*story.observations(), *story.heartbeats(3 * DAY, ["Pod"])])
+        tidy(original)
+
+    shutil.copytree(once_per_run("set-aside", fill), store.root, dirs_exist_ok=True)
     return story
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import kubewake as kubewake_api
 from kubewake.lake.store import DiskFull, storage_errors
-from tests.harness import Process, free_port, kubewake, wait_for
+from tests.harness import Process, free_port, in_process, kubewake, wait_for
 from tests.harness.cli import KUBEWAKE
 from tests.harness.environment import child_environment
 from tests.services.helpers import Probes, column, gaps, rows, wait_until_current
@@ -32,7 +32,9 @@ def one_line(*arguments, status, cwd):
     ],
 )
 def test_bad_usage_is_one_line_and_leaves_nothing_behind(tmp_path, arguments, cause):
-    line = one_line(*arguments, status=2, cwd=tmp_path)
+    # These two have set up logging by the time that they fail, so they need a process of their own.
+    run = kubewake if arguments[0] in ("run", "snapshot") else in_process
+    [line] = run(*arguments, status=2, cwd=tmp_path).stderr.splitlines()
     assert cause in line
     assert ("secret" in line, list(tmp_path.iterdir())) == (False, [])
 
