@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 import kubewake
+from kubewake.analytics.engine import stored_episodes
 from kubewake.api import dask
 from kubewake.api.dask import dask_executor
 from kubewake.lake.create import create_lake
@@ -61,7 +62,8 @@ def test_days_that_are_scanned_apart_give_the_incidents_of_one_long_window(expec
     assert expected == whole.to_dict()
 
 
-def test_threads_and_spawned_processes_find_the_same(lake, expected):
+def test_threads_and_spawned_processes_find_the_same(lake, expected, monkeypatch):
+    monkeypatch.setattr(stored_episodes, "_read", lambda _: None)  # or they would be given only the last windows
     with ThreadPoolExecutor(3) as threads:
         assert lake.detect(executor=threads).to_dict() == expected
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as processes:
