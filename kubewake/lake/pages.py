@@ -7,9 +7,21 @@ checksum that the format allows each page. pyarrow does all that, and would add 
 import io
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
-from kubewake.lake.thrift import I32, I64, Struct, encode_struct, read_struct
+from kubewake.lake.thrift import (
+    I32,
+    I64,
+    LIST,
+    STRUCT,
+    Opened,
+    Struct,
+    encode_struct,
+    first_string_in,
+    integer_field,
+    integer_in,
+    read_struct,
+)
 
 _MAGIC = b"PAR1"
 _TRAILER_BYTES = 8  # the footer's length, and the magic
@@ -21,6 +33,8 @@ _CHUNK_OFFSET, _CHUNK_COLUMN = 2, 3
 _COLUMN_PATH, _COLUMN_RAW_BYTES, _COLUMN_BYTES, _COLUMN_DATA_OFFSET = 3, 6, 7, 9
 _COLUMN_DICTIONARY_OFFSET, _COLUMN_STATISTICS = 11, 12
 _PAGE_RAW_BYTES, _PAGE_BYTES, _PAGE_CHECKSUM, _PAGE_DICTIONARY = 2, 3, 4, 7
+_DOWN_TO_COLUMNS: Opened = {_FILE_ROW_GROUPS: {_GROUP_CHUNKS: {_CHUNK_COLUMN: {}}}}
+_NO_OFFSET = integer_field(I64, 0)
 
 
 class Page(NamedTuple):
@@ -39,7 +53,8 @@ class RowGroup(NamedTuple):
         """The first column with a page that does not match its checksum."""
         for name, pages in self.pages.items():
             if any(
-                _PAGE_CHECKSUM in page.header and page.header[_PAGE_CHECKSUM][1] != page.checksum() for page in pages
+                _PAGE_CHECKSUM in page.header and integer_in(page.header[_PAGE_CHECKSUM]) != page.checksum()
+                for page in pages
             ):
                 return name.decode(errors="replace")
         return None
@@ -58,27 +73,29 @@ def footer_only(source: IO[bytes]) -> bytes:
 
 
 def read_footer(source: IO[bytes]) -> Struct:
-    return read_struct(io.BytesIO(footer_only(source).removeprefix(_MAGIC)).read)
+    return read_struct(footer_only(source), len(_MAGIC), _DOWN_TO_COLUMNS)[0]
 
 
 def read_row_groups(source: IO[bytes], footer: Struct) -> Iterator[RowGroup]:
-    for group in _items(footer, _FILE_ROW_GROUPS):
-        columns = [chunk[_CHUNK_COLUMN][1] for chunk in _items(group, _GROUP_CHUNKS)]
-        yield RowGroup(group, {b".".join(_items(each, _COLUMN_PATH)): _read_pages(source, each) for each in columns})
+    for group in footer[_FILE_ROW_GROUPS][1]:
+        columns = [chunk[_CHUNK_COLUMN][1] for chunk in group[_GROUP_CHUNKS][1]]
+        yield RowGroup(group, {first_string_in(each[_COLUMN_PATH]): _read_pages(source, each) for each in columns})
 
 
 def _read_pages(source: IO[bytes], column: Struct) -> list[Page]:
-    start = min(
-        column[field][1] or 2**63 for field in (_COLUMN_DATA_OFFSET, _COLUMN_DICTIONARY_OFFSET) if field in column
-    )
-    size = column[_COLUMN_BYTES][1]
+    start, size = integer_in(column[_COLUMN_DATA_OFFSET]), integer_in(column[_COLUMN_BYTES])
+    if _COLUMN_DICTIONARY_OFFSET in column:
+        start = integer_in(column[_COLUMN_DICTIONARY_OFFSET]) or start
     if size and not 0 < start < start + size <= source.seek(0, io.SEEK_END):
         raise ValueError("a column lies outside the file")
     source.seek(start if size else 0)
-    chunk, pages = io.BytesIO(source.read(size)), []
-    while chunk.tell() < size:
-        header = read_struct(chunk.read)
-        pages.append(Page(header, chunk.read(header[_PAGE_BYTES][1])))
+    chunk, end, pages = source.read(size), 0, []
+    while end < size:
+        header, start = read_struct(chunk, end, {})
+        end = start + integer_in(header[_PAGE_BYTES])
+        if not start <= end <= size:
+            raise ValueError("a page lies outside its column")
+        pages.append(Page(header, chunk[start:end]))
     return pages
 
 
@@ -88,8 +105,8 @@ def write_file(
     """Writes the row groups under the schema of `footer`, each page with its checksum. Returns the number of rows."""
     target.write(_MAGIC)
     written = [_write_row_group(target, group, without_statistics) for group in groups]
-    rows: int = sum(group[_GROUP_ROWS][1] for group in written)
-    footer = _with_items(footer, _FILE_ROW_GROUPS, written) | {_FILE_ROWS: [I64, rows]}
+    rows = sum(integer_in(group[_GROUP_ROWS]) for group in written)
+    footer = footer | {_FILE_ROW_GROUPS: (LIST, written), _FILE_ROWS: integer_field(I64, rows)}
     footer.pop(_FILE_KEY_VALUES, None)  # polars' copy of the schema
     encoded = encode_struct(footer)
     target.write(encoded + len(encoded).to_bytes(4, "little") + _MAGIC)
@@ -99,36 +116,25 @@ def write_file(
 def _write_row_group(target: IO[bytes], group: RowGroup, without_statistics: Collection[bytes]) -> Struct:
     """Returns the group's metadata for its new place. Optional fields that hold offsets are left out."""
     chunks = []
-    for chunk, (name, pages) in zip(_items(group.metadata, _GROUP_CHUNKS), group.pages.items(), strict=True):
-        kind, column = chunk[_CHUNK_COLUMN]
-        column = {field: value for field, value in column.items() if field != _COLUMN_DICTIONARY_OFFSET}
+    for chunk, (name, pages) in zip(group.metadata[_GROUP_CHUNKS][1], group.pages.items(), strict=True):
+        column = dict(chunk[_CHUNK_COLUMN][1])
+        column.pop(_COLUMN_DICTIONARY_OFFSET, None)
         if name in without_statistics:
             column.pop(_COLUMN_STATISTICS, None)
-        chunks.append({_CHUNK_OFFSET: [I64, 0], _CHUNK_COLUMN: [kind, column | _write_pages(target, pages)]})
-    required = {field: group.metadata[field] for field in (_GROUP_CHUNKS, _GROUP_RAW_BYTES, _GROUP_ROWS)}
-    return _with_items(required, _GROUP_CHUNKS, chunks)
+        column |= _write_pages(target, pages)
+        chunks.append({_CHUNK_OFFSET: _NO_OFFSET, _CHUNK_COLUMN: (STRUCT, column)})
+    return {field: group.metadata[field] for field in (_GROUP_RAW_BYTES, _GROUP_ROWS)} | {_GROUP_CHUNKS: (LIST, chunks)}
 
 
 def _write_pages(target: IO[bytes], pages: list[Page]) -> Struct:
     """Returns the fields of the column's metadata that say where its pages are."""
-    start, raw_bytes = target.tell(), 0
-    place = {_COLUMN_DATA_OFFSET: start}
+    start = end = target.tell()
+    place, raw_bytes = {_COLUMN_DATA_OFFSET: start}, 0
     for page in pages:
-        header = encode_struct(page.header | {_PAGE_CHECKSUM: [I32, page.checksum()]})
-        target.write(header)
-        target.write(page.content)
-        raw_bytes += len(header) + page.header[_PAGE_RAW_BYTES][1]
+        header = encode_struct(page.header | {_PAGE_CHECKSUM: integer_field(I32, page.checksum())})
+        end += target.write(header) + target.write(page.content)
+        raw_bytes += len(header) + integer_in(page.header[_PAGE_RAW_BYTES])
         if _PAGE_DICTIONARY in page.header:
-            place = {_COLUMN_DICTIONARY_OFFSET: start, _COLUMN_DATA_OFFSET: target.tell()}
-    place |= {_COLUMN_RAW_BYTES: raw_bytes, _COLUMN_BYTES: target.tell() - start}
-    return {field: [I64, value] for field, value in place.items()}
-
-
-def _items(struct: Struct, field: int) -> list[Any]:
-    _, (_, items) = struct[field]
-    return list(items)
-
-
-def _with_items(struct: Struct, field: int, items: list[Struct]) -> Struct:
-    kind, (item_kind, _) = struct[field]
-    return struct | {field: [kind, (item_kind, items)]}
+            place = {_COLUMN_DICTIONARY_OFFSET: start, _COLUMN_DATA_OFFSET: end}
+    place |= {_COLUMN_RAW_BYTES: raw_bytes, _COLUMN_BYTES: end - start}
+    return {field: integer_field(I64, value) for field, value in place.items()}
