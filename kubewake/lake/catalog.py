@@ -33,11 +33,15 @@ def new_connection(store: Store, spill: str, memory_limit: str) -> duckdb.DuckDB
     connection.execute("set global asof_loop_join_threshold = 0")
     with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets it is off, and cannot be set
         connection.execute("set enable_progress_bar = false")
-    if store.filesystem is None:
-        connection.execute("set enable_external_file_cache = false")
-    else:
-        connection.register_filesystem(store.filesystem)
+    read_from(connection, store)
     return connection
+
+
+def read_from(connection: duckdb.DuckDBPyConnection, store: Store) -> None:
+    """Lets the connection's database read the store's files. It caches the content of remote ones only."""
+    connection.execute(f"set enable_external_file_cache = {store.is_remote}")
+    if store.filesystem is not None:
+        connection.register_filesystem(store.filesystem)
 
 
 def _schema(table: str) -> str:

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary, WeakSet
 import duckdb
 
 from kubewake import sql
-from kubewake.lake.catalog import checkpoint_macro, new_connection
+from kubewake.lake.catalog import checkpoint_macro, new_connection, read_from
 from kubewake.lake.statements import execute
 from kubewake.lake.store import Entry, Store
 from kubewake.sql import literal
@@ -24,6 +24,7 @@ _MOST_BYTES_HELD = 32 * 2**20  # by the tables of an idle database
 # With one thread an idle database runs none of its own, so the process can fork or exit safely.
 _RELEASE = """
     detach borrowed; set temp_directory = ''; set threads = 1; reset allocator_bulk_deallocation_flush_threshold;
+    set enable_external_file_cache = false;
     select sum(memory_usage_bytes) from duckdb_memory()
 """
 
@@ -35,10 +36,6 @@ class RawSource(NamedTuple):
     files: tuple[Entry, ...]
     in_memory: bool
 
-    @property
-    def size(self) -> int:
-        return sum(file.size for file in self.files)
-
 
 @dataclass
 class _Database:
@@ -48,7 +45,7 @@ class _Database:
     bytes_read: int = 0
 
 
-_idle: deque[_Database] = deque(maxlen=3)
+_idle: deque[_Database] = deque(maxlen=4)  # as many as upkeep uses at once
 _views: WeakKeyDictionary[duckdb.DuckDBPyConnection, set[str]] = WeakKeyDictionary()
 _not_to_reuse: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
 
@@ -57,7 +54,7 @@ _not_to_reuse: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
 def borrow_connection(
     store: Store, sources: Mapping[str, RawSource], spill: str, memory_limit: str, bytes_read: int, *, one_thread: bool
 ) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection with these sources and the basic macros, to a database that nobody else is using. For local lakes.
+    """A connection with these sources and the basic macros, to a database that nobody else is using.
 
     What the borrower creates goes into a catalog that is dropped afterwards. A database that met an error is closed.
     """
@@ -65,6 +62,8 @@ def borrow_connection(
         database = _idle.pop()
     except IndexError:
         database = _Database(new_connection(store, spill, memory_limit))
+    else:
+        read_from(database.connection, store)
     kept = database.sources
     # Tables are dropped first, since they may not fit under the new memory limit.
     statements = [
@@ -92,6 +91,8 @@ def borrow_connection(
             with suppress(duckdb.Error):  # a database that has spilled cannot give up its temporary directory
                 [(held,)] = execute(database.connection, _RELEASE).fetchall()
                 if held <= _MOST_BYTES_HELD:
+                    if store.filesystem is not None:
+                        database.connection.unregister_filesystem(store.filesystem.protocol)
                     closing.pop_all()
                     _idle.append(database)
 

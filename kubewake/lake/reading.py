@@ -66,16 +66,14 @@ def connect(
             if part and part.before and any(file.hours()[1] > part.before for file in own):
                 conditions.append(f"observed_at < timestamptz '{part.before.isoformat()}'")
         sources[table] = _raw_source(table, entries, " and ".join(conditions), views=views, many_queries=many_queries)
-    one_thread = not views and sum(source.size for source in sources.values()) <= _SMALL_BYTES
     limit = memory_limit or os.environ.get("KUBEWAKE_QUERY_MEMORY", "1500MB")
     with store_errors_restored(), spill_folder() as spill:
-        if views or store.filesystem is not None:
-            in_use = {file.cluster for file in files} if views else ()
+        if views:
+            in_use = {file.cluster for file in files}
             statements = [
-                "set threads = 1;" if one_thread else "",
                 *(source.statement for source in sources.values()),
                 checkpoint_macro({cluster: checkpoint_days(store, cluster) for cluster in in_use}),
-                view_statements() if views else sql.read("views/00_macros"),
+                view_statements(),
             ]
             with new_connection(store, str(spill), limit) as connection:
                 connection.execute("\n".join(statements))
@@ -83,6 +81,7 @@ def connect(
         else:
             sizes = [file.size for source in sources.values() for file in source.files]
             read = sum(min(size, _FOOTER_BYTES) if reads_little else size for size in sizes)
+            one_thread = sum(sizes) <= _SMALL_BYTES
             with borrow_connection(store, sources, str(spill), limit, read, one_thread=one_thread) as connection:
                 yield connection
 

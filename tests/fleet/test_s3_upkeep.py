@@ -6,9 +6,10 @@ from datetime import timedelta
 
 import pytest
 
-from kubewake.lake import layout, s3
+from kubewake.lake import databases, layout, s3
 from kubewake.lake.create import create_lake
 from kubewake.lake.retention import Retention
+from kubewake.lake.rewriting import upkeep_connection
 from kubewake.lake.store import StorageError, open_store, write_bytes
 from kubewake.lake.upkeep_schedule import BUSY_EVERY, Upkeep
 from kubewake.lake.writer import Batch
@@ -62,6 +63,18 @@ def test_a_busy_cluster_is_merged_when_due_and_an_idle_one_costs_two_listings(ur
     requests = gateway.during(lambda: upkeep.run(start + BUSY_EVERY))
     assert by_verb(each for each in requests if "cluster=idle" in each.path) == {"LIST": 2}
     assert len([file for file in layout.files_between(store, "busy") if file.slot == "12"]) == 1
+
+
+def test_upkeep_reuses_one_database_for_lakes_in_two_buckets_and_on_disk(url, object_store, tmp_path):
+    databases._idle.clear()
+    used = []
+    for number, place in enumerate([url, f"s3://{object_store.bucket()}/other", tmp_path, url]):
+        store, cluster = open_store(place), f"cluster-{number}"
+        beat(store, cluster, now())
+        with upkeep_connection(store, layout.files_between(store, cluster)) as connection:
+            assert connection.sql("select cluster, type from _raw_coverage").fetchall() == [(cluster, "heartbeat")]
+        used += databases._idle
+    assert used == [used[0]] * 4
 
 
 def test_a_stored_list_is_reconciled_at_once_and_only_a_failed_cluster_is_tried_again(url, gateway):
