@@ -21,44 +21,48 @@ _ROWS_AT_ONCE = 1024
 _FEW_ROWS = 256
 _IDLE_MEMORY = "30MB"
 
-# A row's other columns take about 800 bytes.
+_ROW_BYTES = "strlen(object) + 800"  # the other columns take about that much
 _LAST_KEYS = f"""
-    with sizes as (select sort_key, strlen(object) + 800 as bytes from ({{rows}})),
-    parts as (select sort_key, sum(bytes) over (order by sort_key) // {_PART_BYTES} as part from sizes)
+    with parts as (select sort_key, sum(bytes) over (order by sort_key) // {_PART_BYTES} as part from _held)
     select max(sort_key) as last_key from parts group by part order by last_key
 """
 
 
 def sorted_parts(connection: Connection, rows: str) -> Iterator[pl.DataFrame]:
     """The result of the query `rows` in the order of its column `sort_key`, a few megabytes at a time."""
+    count = _hold(connection, f"select *, {_ROW_BYTES} as bytes from ({rows})")
     # Most merges and checkpoints are small, and cutting the keys would cost them more than the rest.
-    first = to_polars(connection.sql(f"from ({rows}) limit {_FEW_ROWS + 1}"))
-    if first.height <= _FEW_ROWS and first.estimated_size() <= _PART_BYTES:
-        yield first.sort("sort_key")
-        return
-    del first
-    last_keys = [key for (key,) in connection.sql(_LAST_KEYS.format(rows=rows)).fetchall()]
+    last_keys = [key for (key,) in connection.execute(_LAST_KEYS).fetchall()] if count > _FEW_ROWS else []
     if len(last_keys) < 2:
-        yield to_polars(connection.sql(rows)).sort("sort_key")
+        yield to_polars(connection.sql("from _held")).drop("bytes").sort("sort_key")
         return
     parts: list[list[Ticket]] = [[] for _ in last_keys]
     with spill_folder() as folder, (folder / "parts.arrow").open("w+b") as spill:
-        for part, piece in _deal(batches(connection, rows, _ROWS_AT_ONCE), last_keys):
-            parts[part].append(put_frame(spill, piece))
+        for part, piece in _deal(_held_batches(connection, count, _ROWS_AT_ONCE), last_keys):
+            parts[part].append(put_frame(spill, piece.drop("bytes")))
         for tickets in filter(None, parts):
             yield pl.concat(get_frame(spill, ticket) for ticket in tickets).sort("sort_key")
 
 
 def batches(connection: Connection, query: str, rows_at_once: int) -> Iterator[pl.DataFrame]:
-    """The query's result in its order. A table that spills holds it, since DuckDB would stream 131,072 rows at once."""
-    [(count,)] = connection.execute(f"create or replace table _batched as {query}").fetchall()
+    """The query's result in its order."""
+    yield from _held_batches(connection, _hold(connection, query), rows_at_once)
+
+
+def _hold(connection: Connection, query: str) -> int:
+    """Keeps the result in a table that spills, since DuckDB would stream 131,072 rows at once. Returns their number."""
+    [(count,)] = connection.execute(f"create or replace table _held as {query}").fetchall()
+    return int(count)
+
+
+def _held_batches(connection: Connection, count: int, rows_at_once: int) -> Iterator[pl.DataFrame]:
     [(limit,)] = connection.sql("select current_setting('memory_limit')").fetchall()
     for start in range(0, count, rows_at_once):
-        batch = to_polars(connection.sql(f"from _batched where rowid >= {start} and rowid < {start + rows_at_once}"))
+        batch = to_polars(connection.sql(f"from _held where rowid >= {start} and rowid < {start + rows_at_once}"))
         # DuckDB would keep as much of the table in memory as its limit allows, on top of what the caller needs.
         connection.execute(f"set memory_limit = '{_IDLE_MEMORY}'; set memory_limit = '{limit}'")
         yield batch
-    connection.execute("drop table _batched")
+    connection.execute("drop table _held")
 
 
 def _deal(frames: Iterable[pl.DataFrame], last_keys: list[bytes]) -> Iterator[tuple[int, pl.DataFrame]]:
