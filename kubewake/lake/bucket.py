@@ -155,6 +155,9 @@ def _client(_process: int, _settings: object) -> tuple[Any, str]:
         retries={"mode": "standard"},
         max_pool_connections=96,
         tcp_keepalive=True,
+        # botocore would build a user agent and check the arguments' types anew for each request.
+        user_agent="kubewake",
+        parameter_validation=False,
         # Many stores other than AWS's reject the newer checksums. All of them check Content-MD5.
         request_checksum_calculation="when_required",
         response_checksum_validation="when_required",

@@ -64,7 +64,7 @@ class _Microseconds(dict[str | None, int | None]):
 
 def publish_parquet(store: Store, table: str, key: str, row_groups: Iterable[pl.DataFrame], level: int) -> int:
     """Writes one file, with one frame in memory at a time, and returns its number of rows."""
-    groups = (group for frame in row_groups for group in _encoded(frame.cast(SCHEMAS[table]), table, level))
+    groups = (group for frame in row_groups for group in _encoded(frame, table, level))
     with staging(store) as path:
         with path.open("wb") as file:
             rows = write_file(file, _empty_footer(table), groups, without_statistics=_WIDE_COLUMNS)
@@ -73,8 +73,10 @@ def publish_parquet(store: Store, table: str, key: str, row_groups: Iterable[pl.
 
 
 def _encoded(frame: pl.DataFrame, table: str, level: int) -> Iterator[RowGroup]:
-    if frame.schema != SCHEMAS[table]:
+    if frame.columns != SCHEMAS[table].names():
         raise ValueError(f"these are not the columns of the table {table}: {frame.columns}")
+    if frame.dtypes != SCHEMAS[table].dtypes():
+        frame = frame.cast(SCHEMAS[table])
     if frame.height:
         file = io.BytesIO()
         frame.write_parquet(file, compression_level=level, row_group_size=frame.height, data_page_size=4 * 2**20)
