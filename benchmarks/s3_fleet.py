@@ -4,11 +4,13 @@ Time is simulated, and flushes and upkeep run one after the other as fast as the
 the same time, keeps up if they take less than the time that they stand for.
 """
 
+import gc
 import os
 import time
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +35,7 @@ from kubewake.model import wire
 from kubewake.model.kinds import KINDS
 from kubewake.model.marks import Mark
 from kubewake.model.tables import OBSERVATION_TABLES
+from kubewake.service.memory import collect_garbage_rarely
 from tests.fleet.gateway import Gateway, by_verb
 from tests.harness import ObjectStore
 
@@ -60,6 +63,7 @@ def s3(setup: Setup) -> Iterator[Figure]:
         ObjectStore() as server,
         Gateway(server.port) as gateway,
         patch.dict(os.environ, server.env, AWS_ENDPOINT_URL=gateway.url),
+        _collecting_as_a_service(),
     ):
         gateway.delay_seconds, bucket = _DELAY_SECONDS, server.bucket()
         closing = _end_of_an_hour(_Fleet(f"s3://{bucket}/hour", _CLUSTERS_FOR_AN_HOUR, messages), gateway)
@@ -75,6 +79,18 @@ def s3(setup: Setup) -> Iterator[Figure]:
         f" and take {size * (running.cpu_seconds + closing.cpu_seconds):.2f} cores; each cluster a day: {requests}"
     )
     yield Figure("busy clusters in one S3 lake", min(size, int(size / share)), "clusters", detail, _MUST, _AIM)
+
+
+@contextmanager
+def _collecting_as_a_service() -> Iterator[None]:
+    """Otherwise the collector would also search the generator's objects, which a consumer does not have."""
+    thresholds = gc.get_threshold()
+    collect_garbage_rarely()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        gc.set_threshold(*thresholds)
 
 
 class _Messages(NamedTuple):
