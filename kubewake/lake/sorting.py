@@ -18,10 +18,10 @@ from kubewake.lake.store import spill_folder
 
 _PART_BYTES = 8 * 2**20
 _ROWS_AT_ONCE = 1024
-_FEW_ROWS = 256
 _IDLE_MEMORY = "30MB"
 
 _ROW_BYTES = "strlen(object) + 800"  # the other columns take about that much
+_IS_ONE_PART = f"select coalesce(sum(bytes), 0) < {_PART_BYTES} from _held"
 _LAST_KEYS = f"""
     with parts as (select sort_key, sum(bytes) over (order by sort_key) // {_PART_BYTES} as part from _held)
     select max(sort_key) as last_key from parts group by part order by last_key
@@ -32,10 +32,10 @@ def sorted_parts(connection: Connection, rows: str) -> Iterator[pl.DataFrame]:
     """The result of the query `rows` in the order of its column `sort_key`, a few megabytes at a time."""
     count = _hold(connection, f"select *, {_ROW_BYTES} as bytes from ({rows})")
     # Most merges and checkpoints are small, and cutting the keys would cost them more than the rest.
-    last_keys = [key for (key,) in connection.execute(_LAST_KEYS).fetchall()] if count > _FEW_ROWS else []
-    if len(last_keys) < 2:
+    if connection.execute(_IS_ONE_PART).fetchall() == [(True,)]:
         yield to_polars(connection.sql("from _held")).drop("bytes").sort("sort_key")
         return
+    last_keys = [key for (key,) in connection.execute(_LAST_KEYS).fetchall()]
     parts: list[list[Ticket]] = [[] for _ in last_keys]
     with spill_folder() as folder, (folder / "parts.arrow").open("w+b") as spill:
         for part, piece in _deal(_held_batches(connection, count, _ROWS_AT_ONCE), last_keys):
