@@ -11,9 +11,11 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.installed
 	$(BIN)/kubewake demo
 
+# Planning queries makes many small allocations, which glibc serves faster from a larger cache.
+test: export GLIBC_TUNABLES = glibc.malloc.tcache_count=4000
 test: .venv/.dev-installed
 	$(BIN)/python -m tests.harness.fetch
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .
@@ -40,16 +42,23 @@ pins:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--extra s3 --extra dask --extra dev pyproject.toml -o requirements.txt
 
-.venv/.installed: pyproject.toml requirements.txt | $(LINKS)
+define create_venv
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("kubewake needs Python 3.11 or later: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+endef
+
+.venv/.installed: pyproject.toml requirements.txt | $(LINKS)
+	$(create_venv)
 	@echo "Installing into .venv, which takes a minute or so"
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
 	@touch $@
 
-.venv/.dev-installed: .venv/.installed
-	$(BIN)/pip install --quiet --requirement requirements.txt
-	@touch $@
+# uv installs the developers' tools in a fraction of pip's time.
+.venv/.dev-installed: pyproject.toml requirements.txt | $(LINKS)
+	$(create_venv)
+	$(BIN)/pip install --quiet uv==0.14.0
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements.txt --editable .
+	@touch .venv/.installed $@
 
 $(LINKS):
 	ln -s ../$(@F) $@

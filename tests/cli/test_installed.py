@@ -1,8 +1,11 @@
 """The package as users get it: a file left out of it, or an import that only developers have, shows only here."""
 
+import compileall
 import shutil
 import sys
 import zipfile
+from importlib.util import cache_from_source
+from pathlib import Path
 
 import urllib3
 import yaml
@@ -44,7 +47,10 @@ def test_demo_and_serve_work_from_a_git_url_with_only_the_declared_dependencies(
 
 
 def test_a_plain_install_takes_under_500_megabytes():
-    files = installed_files([*PROJECT["dependencies"], "pip", "setuptools"]).values()
+    files = set(installed_files([*PROJECT["dependencies"], "pip", "setuptools"]).values())
+    for source in [file for file in files if file.suffix == ".py"]:  # pip compiles them all, and uv none
+        compileall.compile_file(source, quiet=2)
+        files.add(Path(cache_from_source(source)))
     own = 15e6  # kubewake, and the folders themselves
     assert own + sum(file.stat().st_blocks * 512 for file in files if file.exists()) < 500e6
 

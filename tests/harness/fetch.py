@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.harness.programs import CONDA_PREFIX, HOW_TO_GET, KAFKA_JARS
@@ -42,23 +43,24 @@ def fetch(what, *, folder, wanted, needs, command):
 def main():
     conda = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel=conda-forge"]
     maven = ["mvn", "--batch-mode", "--quiet", f"--file={POM}", "dependency:copy-dependencies"]
-    fetched = [
-        fetch(
+    with ThreadPoolExecutor() as threads:
+        programs = threads.submit(
+            fetch,
             "Kubernetes, etcd, Helm, Compose and SeaweedFS",
             folder=CONDA_PREFIX,
             wanted=" ".join(CONDA_PACKAGES),
             needs=["micromamba"],
             command=[*conda, f"--prefix={CONDA_PREFIX}", *CONDA_PACKAGES],
-        ),
-        fetch(
+        )
+        jars = threads.submit(
+            fetch,
             "Apache Kafka",
             folder=KAFKA_JARS,
             wanted=POM.read_text(),
             needs=["mvn", "java"],
             command=[*maven, "-DincludeScope=runtime", f"-DoutputDirectory={KAFKA_JARS}"],
-        ),
-    ]
-    return 0 if all(fetched) else 1
+        )
+    return 0 if programs.result() and jars.result() else 1
 
 
 if __name__ == "__main__":
