@@ -1,11 +1,10 @@
-"""Fixtures for every test. Each pytest-xdist worker gets its own copy of the shared services."""
+"""Fixtures for every test. The workers of a run share a broker and an object store, and have a control plane each."""
 
-import fcntl
 import gc
 import itertools
 import os
 import pickle
-import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -15,7 +14,8 @@ import pytest
 import kubewake
 from tests import installing
 from tests.harness import Broker, ControlPlane, Kubelet, ObjectStore, Process, program, start_kubewake
-from tests.harness.environment import isolate
+from tests.harness.environment import isolate, save_cpu
+from tests.harness.sharing import filled_once, shared_services
 
 _SHARED_SERVICES = {"control_plane", "broker", "object_store"}
 
@@ -24,6 +24,7 @@ def pytest_configure(config):
     # Before collection, since the Kubernetes client reads KUBECONFIG when it is imported.
     environment = pytest.MonkeyPatch()
     isolate(environment)
+    save_cpu(environment)
     config.add_cleanup(environment.undo)
     gc.set_threshold(10_000, 10, 10)  # by default, importing the libraries alone sets off hundreds of collections
 
@@ -37,10 +38,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "live" in getattr(item, "fixturenames", ()):
             item.add_marker("live")
-    # The longest files start services of their own, and go first. Shared services use CPU until the end, and go last.
+    # The longest files start services of their own, and go first. Those that never wait go last, so no core idles.
     live = {item.path for item in items if item.get_closest_marker("live")}
     sharing = {item.path for item in items if _SHARED_SERVICES.intersection(getattr(item, "fixturenames", ()))}
-    items.sort(key=lambda item: (item.path in sharing, item.path not in live))
+    items.sort(key=lambda item: (item.path not in live, item.path in sharing))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -91,16 +92,28 @@ def live():
 
 
 @pytest.fixture(scope="session")
-def control_plane(live):
-    """Shared, so a test keeps to its own namespace and its own pool of nodes, and restarts nothing."""
-    with ControlPlane(audit=True) as started:
-        yield started
+def _cluster_stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _stop_the_cluster_after_its_last_test(request, _cluster_stack):
+    """The heartbeats of its nodes would take a tenth of a core until the end of the run."""
+    remaining = itertools.dropwhile(lambda item: item.path != request.path, request.session.items)
+    if not any("control_plane" in item.fixturenames for item in remaining):
+        _cluster_stack.close()
 
 
 @pytest.fixture(scope="session")
-def kubelet(control_plane):
-    with Kubelet(control_plane) as started:
-        yield started
+def control_plane(live, _cluster_stack):
+    """Shared, so a test keeps to its own namespace and its own pool of nodes, and restarts nothing."""
+    return _cluster_stack.enter_context(ControlPlane(audit=True, node_grace_seconds=12))
+
+
+@pytest.fixture(scope="session")
+def kubelet(control_plane, _cluster_stack):
+    return _cluster_stack.enter_context(Kubelet(control_plane))
 
 
 @pytest.fixture
@@ -112,21 +125,36 @@ def namespace(control_plane):
 
 
 @pytest.fixture(scope="session")
-def broker(live):
-    """Shared, so a test keeps to its own topics and groups."""
-    with Broker(secure=True) as started:
-        yield started
+def _folder_of_run(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
 
 
 @pytest.fixture(scope="session")
-def object_store(live):
-    with ObjectStore() as started:
-        yield started
+def _share(live, _folder_of_run):
+    with shared_services(_folder_of_run) as share:
+        yield share
+
+
+@pytest.fixture(scope="session")
+def broker(_share):
+    """Shared, so a test keeps to its own topics and groups."""
+    return _share(Broker(secure=True))
+
+
+@pytest.fixture(scope="session")
+def object_store(_share):
+    """Shared, so a test keeps to its own bucket or prefix."""
+    return _share(ObjectStore())
 
 
 @pytest.fixture(scope="session")
 def chromium(live):
-    return program("chromium")
+    """Without the toolbars, which cost more to start than our pages do."""
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=60_000)  # a busy machine can miss the default of 5 s
+    return program("chromium-headless-shell")
 
 
 @pytest.fixture
@@ -145,23 +173,9 @@ def service(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def once_per_run(tmp_path_factory):
+def once_per_run(_folder_of_run):
     """`once_per_run(name, fill)` is a folder that one worker fills, by `fill(folder)`, and all workers only read."""
-    own = tmp_path_factory.getbasetemp()
-    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
-
-    def folder_of(name, fill):
-        folder, finished = shared / name, shared / f"{name}.finished"
-        with (shared / f"{name}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not finished.exists():
-                shutil.rmtree(folder, ignore_errors=True)
-                folder.mkdir()
-                fill(folder)
-                finished.touch()
-        return folder
-
-    return folder_of
+    return lambda name, fill: filled_once(_folder_of_run / name, fill)
 
 
 @pytest.fixture(scope="session")

@@ -108,7 +108,7 @@ def test_run_alerts_on_a_dead_node_and_its_storm_after_an_event_from_2099_and_st
         containers=[secretive],
     )
     with (
-        ControlPlane(scheduler=False, node_grace_seconds=4) as cluster,
+        ControlPlane(scheduler=False) as cluster,
         Kubelet(cluster) as kubelet,
         Receiver() as hook,
         Receiver() as slack,
@@ -121,7 +121,7 @@ def test_run_alerts_on_a_dead_node_and_its_storm_after_an_event_from_2099_and_st
         cluster.api.create(runner, namespace)
         (tmp_path / "slack").write_text(slack.url)
         sinks = ["--alertmanager", manager.url, "--webhook", hook.url, "--slack", tmp_path / "slack"]
-        pace = ["--heartbeat=1s", "--interval=1s", "--resolve-after=2s", *probes.flags]
+        pace = ["--heartbeat=1s", "--interval=3s", "--resolve-after=2s", *probes.flags]
         lake, earlier = tmp_path / "lake", story.Story()
         earlier.nodes(1, "retired")
         earlier.listed(lake, 0)

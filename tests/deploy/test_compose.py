@@ -10,6 +10,7 @@ import yaml
 from tests.alerts.helpers import Receiver
 from tests.deploy.containers import CHART, LISTEN, relocate
 from tests.harness import ROOT, Process, free_port, manifests, program, wait_for
+from tests.harness.broker import JVM_FLAGS
 from tests.harness.environment import child_environment
 from tests.harness.programs import kafka_classpath
 from tests.services.helpers import Probes
@@ -76,7 +77,7 @@ def kafka_address(live, tmp_path):
     folders = {name: tmp_path / f"kafka-{name}" for name in ("default", "mounted", "final")}
     for folder in folders.values():
         folder.mkdir()
-    java = [program("java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", kafka_classpath()]
+    java = [program("java"), *JVM_FLAGS, "-cp", kafka_classpath()]
     setup = ["kafka.docker.KafkaDockerWrapper", "setup", *(f"--{n}-configs-dir={path}" for n, path in folders.items())]
     env |= {"CLUSTER_ID": "a3ViZXdha2UtY29tcG9zZQ"}  # the image has a default
     done = subprocess.run([*java, *setup], env=env, capture_output=True, text=True, check=False)

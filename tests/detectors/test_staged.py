@@ -8,8 +8,7 @@ import pytest
 
 import kubewake
 from tests.detectors.verdicts import alarms
-from tests.harness import ApiError, ControlPlane, Kubelet, manifests, start_kubewake, wait_for
-from tests.harness import kubewake as command
+from tests.harness import ApiError, ControlPlane, Kubelet, in_process, manifests, start_kubewake, wait_for
 from tests.harness.kubelet import behave
 from tests.services.helpers import wait_until_current
 
@@ -47,6 +46,9 @@ class Stage:
     def running(self, app):
         pods = self.api.list("Pod", self.namespace, labelSelector=f"app={app}", fieldSelector="status.phase=Running")
         return [pod["metadata"]["name"] for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def replica_sets(self, app):
+        return self.api.list("ReplicaSet", self.namespace, labelSelector=f"app={app}")
 
     def findings(self):
         return kubewake.open(self.lake).detect(config=self.config)
@@ -88,6 +90,8 @@ def set_up(stage):
     deploy("down", nodeName="edge-1", tolerations=manifests.tolerate_down_node(1))
     wait_for(lambda: stage.running("down"), "the pinned pod")
     kubelet.node_down("edge-1")
+    # The other storms need no time to begin, and would only load the machine meanwhile.
+    wait_for(lambda: stage.api.get("Node", "edge-1")["spec"].get("taints"), "the node's taint", 120, interval=0.3)
     deploy("tainted", nodeName="serviced-1", tolerations=FOR_A_SECOND)
     deploy("expiring", nodeSelector={"pool": "serviced"}, tolerations=FOR_A_SECOND)
     deploy("oversized", nodeName="general-1", requests={"cpu": "64"})
@@ -115,7 +119,7 @@ def set_up(stage):
 def meddle(stage, done):
     """Plays a descheduler, a stream of urgent jobs, and a controller that fights over a template."""
     for turn in range(1000):
-        if done.wait(1.5):
+        if done.wait(1):
             return
         with contextlib.suppress(ApiError):
             for name in stage.running("descheduled"):
@@ -154,6 +158,7 @@ def stage(live, tmp_path_factory):
             set_up(stage)
             meddler.start()
             with contextlib.suppress(AssertionError, TimeoutError):  # the test says what is missing
+                wait_for(lambda: len(stage.replica_sets("restless")) >= 10, "the slowest storm", 60, interval=1)
                 wait_for(lambda: set(alarms(stage.findings())) >= EXPECTED, "every finding", 240, interval=3)
             done.set()
             for name in ("tainted", "expiring", "oversized", "sysctl", "hungry"):  # they would only slow what follows
@@ -177,7 +182,7 @@ def test_every_staged_cause_is_named_once_and_healthy_churn_is_not(staged_findin
 
 
 def test_one_snapshot_names_every_storm_that_leaves_pods_behind(stage, tmp_path):
-    command("snapshot", "--lake", tmp_path, "--kubeconfig", stage.control_plane.kubeconfig)
+    in_process("snapshot", "--lake", tmp_path, "--kubeconfig", stage.control_plane.kubeconfig)
 
     found = set(alarms(kubewake.open(tmp_path).detect(config=stage.config)))
 

@@ -128,7 +128,7 @@ def test_run_resumes_from_the_positions_in_the_bucket_and_outlasts_an_outage(
 
     store = create_lake(url)
     control_plane.api.create(manifests.pod("before", schedulerName="none"), namespace)
-    run = service("run", "--lake", url, "--kubeconfig", control_plane.kubeconfig, "-n", namespace)
+    run = service("run", "--lake", url, "--flush-every=2s", "--kubeconfig", control_plane.kubeconfig, "-n", namespace)
     wait_for(lambda: store.files("positions") and stored(), "the first list", 90, interval=0.5, alive=[run])
     assert run.stop(60) == 0
 

@@ -17,6 +17,7 @@ from kubewake.model.errors import InputError
 from tests import harness
 from tests.fleet.gateway import Gateway
 from tests.harness import ObjectStore, free_port
+from tests.harness.object_store import FIRST_BUCKET
 from tests.story import HOUR, Story, write
 
 FAULTS = {
@@ -114,7 +115,7 @@ def test_a_store_killed_halfway_through_an_upload_loses_nothing(live, monkeypatc
     with ObjectStore() as server, Gateway(server.port) as gateway:
         for name, value in (server.env | {"AWS_ENDPOINT_URL": gateway.url, "AWS_MAX_ATTEMPTS": "1"}).items():
             monkeypatch.setenv(name, value)
-        store = create_lake(f"s3://{server.bucket()}")
+        store = create_lake(f"s3://{FIRST_BUCKET}/lake")
         write(store, records[:4])
         for record in records[4:]:
             batch.add(record)

@@ -8,7 +8,8 @@ from tests.harness.processes import Service, free_port, wait_for
 from tests.harness.programs import kafka_classpath, program
 
 # A broker that lives for minutes gains more from a quick start than from optimised code.
-_JVM_FLAGS = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
+JVM_FLAGS = ["-Xmx512m", "-Xmn64m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
+JVM_FLAGS += ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
 _SCRAM = ("SCRAM-SHA-256", "SCRAM-SHA-512")
 _AUTHORITY = "basicConstraints=critical,CA:TRUE -addext keyUsage=critical,keyCertSign"
 _CHAIN = [
@@ -34,7 +35,7 @@ class Broker(Service):
         self._secure, self._overrides = secure, properties or {}
 
     def _launch(self):
-        java = [program("java"), *_JVM_FLAGS, "-cp", kafka_classpath()]
+        java = [program("java"), *JVM_FLAGS, "-cp", kafka_classpath()]
         properties = self._properties() | (self._security_properties() if self._secure else {}) | self._overrides
         (self.folder / "server.properties").write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
         cluster_id = base64.urlsafe_b64encode(secrets.token_bytes(16)).decode().rstrip("=")
@@ -73,6 +74,10 @@ class Broker(Service):
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 2**21,
+            # An idle broker otherwise wakes two dozen threads, and writes to its metadata log, several times a second.
+            "num.network.threads": 1,
+            "num.io.threads": 2,
+            "metadata.max.idle.interval.ms": 0,
             # After a kill, the broker cannot register again until its old session has run out.
             "broker.heartbeat.interval.ms": 500,
             "broker.session.timeout.ms": 4000,

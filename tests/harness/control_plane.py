@@ -109,6 +109,7 @@ class ControlPlane(Service):
             f"--service-account-signing-key-file={self.key}",
             "--service-cluster-ip-range=10.96.0.0/24",
             "--shutdown-watch-termination-grace-period=1s",
+            "--enable-priority-and-fairness=false",  # a sixth of its CPU time, and no test overloads it
             *(audit if self._audit else []),
             *self._api_flags,
         ]
@@ -181,6 +182,16 @@ class ControlPlane(Service):
         path.touch(0o600)
         path.write_text(json.dumps(config))
         return path
+
+    def bind_role(self, account, namespace, role, kind="Role"):
+        """Gives a ServiceAccount a role that allows it to list pods, and returns once that is in force."""
+        subjects = [{"kind": "ServiceAccount", "name": account, "namespace": namespace}]
+        reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role}
+        self.api.create(manifest("RoleBinding", role, subjects=subjects, roleRef=reference), namespace)
+        asked = {"verb": "list", "resource": "pods", "namespace": namespace}
+        review = {"spec": {"user": f"system:serviceaccount:{namespace}:{account}", "resourceAttributes": asked}}
+        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+        wait_for(lambda: self.api.request("POST", path, review)["status"]["allowed"], "the role to apply", 60)
 
     def service_account_token(self, name, namespace):
         request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}}

@@ -1,4 +1,4 @@
-"""An environment in which nothing can find a real cluster, a cloud account or the developer's own settings."""
+"""The tests' environment, in which nothing can find a real cluster, a cloud account or the developer's settings."""
 
 import os
 
@@ -21,6 +21,12 @@ def isolate(monkeypatch):
     for name in ("no_proxy", "NO_PROXY"):
         if "127.0.0.1" not in os.environ.get(name, ""):
             monkeypatch.setenv(name, ",".join(filter(None, [os.environ.get(name), "127.0.0.1", "localhost"])))
+
+
+def save_cpu(monkeypatch):
+    """For every program that a test starts. Benchmarks leave these alone."""
+    monkeypatch.setenv("GOMAXPROCS", "1")  # a lightly loaded Go program spends a quarter of its time waking threads
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)  # no test needs the public authorities, which are slow to load
 
 
 def child_environment(extra=None):

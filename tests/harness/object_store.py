@@ -8,6 +8,7 @@ from tests.harness.environment import child_environment
 from tests.harness.processes import Service, accepts_connections, free_port, wait_for
 from tests.harness.programs import program
 
+FIRST_BUCKET = "first"  # SeaweedFS takes no write to another until 14 s after its start
 _KEY, _SECRET, _REGION = "test-key", "test-secret", "us-east-1"
 
 
@@ -77,9 +78,9 @@ class ObjectStore(Service):
 
         def writable():
             with contextlib.suppress(client.exceptions.ClientError):
-                client.create_bucket(Bucket="probe")
+                client.create_bucket(Bucket=FIRST_BUCKET)
             with contextlib.suppress(client.exceptions.ClientError):
-                return client.put_object(Bucket="probe", Key="probe", Body=bytes(4096))
+                return client.put_object(Bucket=FIRST_BUCKET, Key="probe", Body=bytes(4096))
 
         wait_for(lambda: accepts_connections(self.port) and writable(), "SeaweedFS", 90, alive=[self.process])
 

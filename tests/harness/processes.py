@@ -135,12 +135,17 @@ class Service:
         except BaseException:
             self.__exit__()
             raise
+        self.first_pids = [process.pid for process in self._processes]
         return self
 
     def __exit__(self, *_):
         for process in reversed(self._processes):
             process.kill()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def __getstate__(self):
+        """Another worker gets the addresses and the files, and cannot stop or restart anything."""
+        return {name: value for name, value in vars(self).items() if name not in ("process", "_processes")}
 
     def _launch(self):
         raise NotImplementedError

@@ -12,7 +12,7 @@ CONDA_PREFIX = SERVICES / "conda"
 KAFKA_JARS = SERVICES / "kafka"
 
 HOW_TO_GET = {
-    "chromium": "install it with your package manager, such as `apt-get install chromium`",
+    "chromium-headless-shell": "run `apt-get install chromium-headless-shell`, or link Chromium under that name",
     "java": "install Java 17 or later, such as `apt-get install default-jre-headless`",
     "micromamba": "install it as https://mamba.readthedocs.io describes",
     "mvn": "install Maven, such as `apt-get install maven`",

@@ -1,6 +1,5 @@
 """A namespace on the shared control plane, in which tests deploy workloads and break them."""
 
-from tests.harness import manifests
 from tests.harness.kubelet import behave
 from tests.harness.processes import wait_for
 
@@ -13,13 +12,7 @@ class Shop:
     def __init__(self, control_plane, kubelet):
         self.api, self._kubelet, self.name = control_plane.api, kubelet, control_plane.namespace()
         [self._node] = kubelet.add_pool(self.name, 1)
-        account = {"kind": "ServiceAccount", "name": "default", "namespace": self.name}
-        role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"}
-        self.api.create(manifests.manifest("RoleBinding", "view", subjects=[account], roleRef=role), self.name)
-        asked = {"verb": "list", "resource": "pods", "namespace": self.name}
-        review = {"spec": {"user": f"system:serviceaccount:{self.name}:default", "resourceAttributes": asked}}
-        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-        wait_for(lambda: self.api.request("POST", path, review)["status"]["allowed"], "the role to apply", 60)
+        control_plane.bind_role("default", self.name, "view", "ClusterRole")
         token = control_plane.service_account_token("default", self.name)
         self.kubeconfig = control_plane.write_kubeconfig(user={"token": token}, namespace=self.name)
 

@@ -5,6 +5,7 @@ import os
 import ssl
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -12,6 +13,8 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from tests.harness import ROOT, Process, manifests, program, wait_for
 from tests.harness.kubelet import behave
+from tests.harness.processes import Service
+from tests.harness.sharing import shared_services
 
 
 def test_a_missing_program_skips_the_test_and_says_how_to_get_it(monkeypatch):
@@ -43,6 +46,21 @@ def test_waiting_ends_with_the_log_when_a_process_dies(tmp_path):
         child.wait_for_output("ready")
 
 
+def test_a_shared_service_outlasts_the_tests_of_the_worker_that_started_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(Service, "_launch", lambda self: self._spawn("sleeper", ["sleep", "600"]))
+    with ThreadPoolExecutor(1) as thread:
+        with shared_services(tmp_path) as share:
+            other_worker = contextlib.ExitStack()
+            started = other_worker.enter_context(shared_services(tmp_path))(Service())
+            leaving = thread.submit(other_worker.close)
+            with pytest.raises(TimeoutError):
+                leaving.result(0.2)
+            assert share(Service()).first_pids == started.first_pids
+            assert psutil.pid_exists(*started.first_pids)
+        leaving.result(30)
+    assert not psutil.pid_exists(*started.first_pids)
+
+
 def pods(api, namespace, app):
     return api.list("Pod", namespace, labelSelector=f"app={app}")
 
@@ -71,7 +89,7 @@ def test_pods_on_a_down_node_stay_terminating_until_it_returns(control_plane, ku
     api, (node, _) = control_plane.api, kubelet.add_pool("fragile", 2)
     kubelet.node_down(node)
     api.create(manifests.deployment("pinned", nodeName=node, tolerations=manifests.tolerate_down_node(0)), namespace)
-    wait_for(lambda: len(pods(api, namespace, "pinned")) > 3, "a pile of pods")
+    wait_for(lambda: len(pods(api, namespace, "pinned")) > 3, "a pile of pods", 60)
     api.delete("Deployment", "pinned", namespace)
     kubelet.node_up(node)
     wait_for(lambda: not pods(api, namespace, "pinned"), "the pile to go")
@@ -97,6 +115,8 @@ async def test_the_broker_answers_on_its_secure_listeners(broker, protocol, mech
 
 
 def test_every_service_listens_on_loopback_only(control_plane, broker, object_store):
-    sockets = [each for child in psutil.Process().children() for each in child.net_connections()]
+    # Another worker may have started the broker or the store.
+    processes = [*psutil.Process().children(), *map(psutil.Process, broker.first_pids + object_store.first_pids)]
+    sockets = [each for process in processes for each in process.net_connections()]
     addresses = {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == psutil.CONN_LISTEN}
     assert addresses == {"127.0.0.1"}

@@ -142,7 +142,7 @@ def test_a_finding_does_not_wait_for_its_charts(new_page, answers, address, monk
     expect(page.locator("#answer")).to_contain_text("images.example/web:2")
     expect(page.get_by_role("status")).to_contain_text("are being drawn")
     allowed.set()
-    expect(page.get_by_role("figure", name="Pods ready against wanted")).to_be_visible(timeout=60_000)
+    expect(page.get_by_role("figure", name="Pods ready against wanted")).to_be_visible()
     expect(page.get_by_role("status")).to_have_count(0)
 
 

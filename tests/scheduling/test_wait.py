@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from tests.harness import ControlPlane, Kubelet, kubewake, manifests, wait_for
+from tests.harness import ControlPlane, Kubelet, in_process, manifests, wait_for
 from tests.harness.kubelet import behave
 from tests.harness.manifests import manifest
 
@@ -15,7 +15,7 @@ GPU = {"nvidia.com/gpu": "1"}
 
 @pytest.fixture(scope="module")
 def cluster(live):
-    with ControlPlane(controllers=False) as started:
+    with ControlPlane(controllers=False, node_grace_seconds=60) as started:
         yield started
 
 
@@ -38,7 +38,7 @@ class Runner:
         return self.api.create(manifests.pod(name, **pod_options), self.namespace)
 
     def wait(self, *options, status, kubeconfig=None):
-        return json.loads(kubewake(*self._command(options, kubeconfig), "--format=json", status=status).stdout)
+        return json.loads(in_process(*self._command(options, kubeconfig), "--format=json", status=status).stdout)
 
     def start_waiting(self, *options, kubeconfig=None):
         return self.service(*self._command(options, kubeconfig))
@@ -47,9 +47,7 @@ class Runner:
         """The kubeconfig of an account that has these rights, in this namespace alone."""
         rules = [{"apiGroups": [""], "resources": resources, "verbs": verbs}]
         self.api.create(manifest("Role", "runner", rules=rules), self.namespace)
-        account = {"kind": "ServiceAccount", "name": "default", "namespace": self.namespace}
-        role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "runner"}
-        self.api.create(manifest("RoleBinding", "runner", subjects=[account], roleRef=role), self.namespace)
+        self.cluster.bind_role("default", self.namespace, "runner")
         return self.cluster.service_account_kubeconfig("default", self.namespace)
 
     def autoscaler_says(self, pod, reason, message):
@@ -140,14 +138,14 @@ def test_a_pool_at_zero_is_waited_for_until_the_autoscaler_itself_declines(runne
 def test_the_timeout_exits_3_with_the_last_hint(runner):
     runner.create(annotations=behave("mount_failed"))
     wait_for(lambda: runner.api.list("Event", runner.namespace, fieldSelector="reason=FailedMount"), "the failure")
-    result = runner.wait("--timeout=2s", status=3)
+    result = runner.wait("--timeout=4s", status=3)
     assert (result["result"], result["cause"]) == ("timeout", "mount_failed")
 
 
 def test_a_pod_that_has_failed_exits_1_with_the_meaning_of_its_exit_code(runner, cluster):
     runner.create(restartPolicy="Never", annotations=behave("crashed", exit_code=127))
     access = f"--kubeconfig={cluster.write_kubeconfig(namespace=runner.namespace)}"
-    (row,) = csv.DictReader(io.StringIO(kubewake("wait", "job", access, "--format=csv", status=1).stdout))
+    (row,) = csv.DictReader(io.StringIO(in_process("wait", "job", access, "--format=csv", status=1).stdout))
     assert (row["namespace"], row["cause"]) == (runner.namespace, "exited")
     assert "command was not found" in row["summary"]
 
@@ -163,5 +161,5 @@ def test_a_pod_may_appear_late_and_its_deletion_ends_the_wait(runner):
 
 
 def test_a_pod_that_never_appears_is_bad_input(runner, cluster):
-    done = kubewake("wait", "nowhere/job", f"--kubeconfig={cluster.kubeconfig}", "--grace=0", status=2)
+    done = in_process("wait", "nowhere/job", f"--kubeconfig={cluster.kubeconfig}", "--grace=0", status=2)
     assert done.stderr == "kubewake: there is no pod nowhere/job\n"

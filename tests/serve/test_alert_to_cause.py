@@ -31,7 +31,7 @@ def test_during_a_slow_query_a_change_is_recorded_and_its_alert_leads_to_the_fin
     with Receiver() as pager, Alertmanager(pager.url) as manager, sync_playwright() as playwright:
         run = service(
             *("run", "--kubeconfig", control_plane.kubeconfig, "-n", namespace, "--lake", tmp_path / "lake"),
-            *("--config", tmp_path / "quick.toml", "--heartbeat=1s", "--interval=1s", "--alertmanager", manager.url),
+            *("--config", tmp_path / "quick.toml", "--heartbeat=1s", "--interval=4s", "--alertmanager", manager.url),
             *("--ui", "--sql-timeout=10m", *probes.flags, f"--external-url=http://{probes.address}/kubewake"),
             env={"KUBEWAKE_TOKEN": TOKEN},
         )
@@ -69,10 +69,10 @@ def test_during_a_slow_query_a_change_is_recorded_and_its_alert_leads_to_the_fin
             page.on(event, noise.append)
         page.get_by_role("button", name="Log in").click()
 
-        expect(page.get_by_role("heading", level=1)).to_contain_text("web", timeout=60_000)
+        expect(page.get_by_role("heading", level=1)).to_contain_text("web")
         assert page.url == link
         trigger = page.locator("section", has=page.get_by_role("heading", name="Trigger"))
-        expect(trigger).to_contain_text(re.compile("kubectl-set.*web:typo", re.DOTALL), timeout=60_000)
+        expect(trigger).to_contain_text(re.compile("kubectl-set.*web:typo", re.DOTALL))
         trigger.get_by_role("link").first.click()
         expect(page.get_by_role("region", name="Differences")).to_contain_text(
             re.compile("web:good.*web:typo", re.DOTALL)
@@ -82,7 +82,7 @@ def test_during_a_slow_query_a_change_is_recorded_and_its_alert_leads_to_the_fin
         page.get_by_role("searchbox").fill(good["metadata"]["name"])
         page.keyboard.press("Enter")
         page.get_by_role("link", name=good["metadata"]["name"]).click()
-        expect(page.get_by_role("region", name="The object as YAML")).to_contain_text("image: web:good", timeout=60_000)
+        expect(page.get_by_role("region", name="The object as YAML")).to_contain_text("image: web:good")
         assert good["metadata"]["name"] not in [each["metadata"]["name"] for each in api.list("Pod", namespace)]
 
         browser.close()

@@ -63,7 +63,7 @@ def test_a_second_snapshot_infers_deletes_and_forbidden_kinds_are_named(control_
     assert "pods 2" in kubewake(*snapshot, control_plane.kubeconfig).stdout
     assert kubewake_api.open(tmp_path).pods_at().height == 2
     control_plane.api.delete("Pod", "goes", namespace)
-    assert "Node" in kubewake(*snapshot, reader_kubeconfig(control_plane, namespace, ["*"])).stderr
+    assert "Node" in in_process(*snapshot, reader_kubeconfig(control_plane, namespace, ["*"])).stderr
     assert rows(tmp_path, "select name, removal_inferred from pods order by name") == [
         {"name": "goes", "removal_inferred": True},
         {"name": "stays", "removal_inferred": False},

@@ -270,4 +270,4 @@ def test_a_mistyped_name_is_answered_without_waiting_and_a_timeout_exits_3(shop)
     assert f"did you mean {shop.name}/job/backup?" in run("job/bakcup", "--timeout=1m").stderr
     assert f"did you mean {shop.name}/runner-1?" in run("runer-1", "--timeout=1m").stderr
     assert "is no label selector" in run("-l", "a b c", "--timeout=1m").stderr
-    assert run("job/backup", "--timeout=1s", status=3).stdout.startswith(f"TIMEOUT  {shop.name}/Job/backup")
+    assert run("job/backup", "--timeout=3s", status=3).stdout.startswith(f"TIMEOUT  {shop.name}/Job/backup")

@@ -119,9 +119,7 @@ def reader_kubeconfig(control_plane, namespace, resources, groups=("", "apps", "
     control_plane.api.create(manifests.manifest("ServiceAccount", "reader"), namespace)
     rules = [{"apiGroups": list(groups), "resources": resources, "verbs": ["list", "watch"]}]
     control_plane.api.create(manifests.manifest("Role", "reader", rules=rules), namespace)
-    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "reader"}
-    subjects = [{"kind": "ServiceAccount", "name": "reader", "namespace": namespace}]
-    control_plane.api.create(manifests.manifest("RoleBinding", "reader", roleRef=role, subjects=subjects), namespace)
+    control_plane.bind_role("reader", namespace, "reader")
     return control_plane.service_account_kubeconfig("reader", namespace)
 
 
