@@ -10,6 +10,7 @@ from kubewake.model.bad_objects import identity_only
 from kubewake.model.decoding import UNDECODABLE, with_valid_text
 from kubewake.model.errors import ServiceError
 from kubewake.model.kinds import Kind
+from kubewake.model.objects.event import Event
 from kubewake.model.objects.meta import KubeObject
 from kubewake.model.objects.pod import Pod
 from kubewake.model.observation import BadRecord, decode_object
@@ -121,6 +122,8 @@ def _decode_pods(lines: bytes) -> list[Frame[KubeObject]]:
 
 def _decode_others(kind: Kind, lines: bytes) -> list[Frame[KubeObject]]:
     frames: list[Frame[KubeObject]] = _decoder(Frame, kind.shape).decode_lines(lines)
+    if kind.shape is Event:  # the most frequent kind, which has no provenance
+        return frames
     if wanted := [index for index, frame in enumerate(frames) if needs_provenance(frame.object)]:
         sources = list(filter(bytes.strip, lines.split(b"\n")))
         for index in wanted if len(sources) == len(frames) else ():  # a proxy may have reformatted the frames

@@ -11,7 +11,7 @@ from kubewake.lake.layout import new_key
 from kubewake.lake.parquet import FAST, publish_parquet, to_frame
 from kubewake.lake.store import Store, in_parallel
 from kubewake.model.kinds import kind_named
-from kubewake.model.marks import Mark
+from kubewake.model.observation import Observation
 from kubewake.model.rows import Row, mark_row, observation_row
 from kubewake.model.wire import Record
 
@@ -34,10 +34,10 @@ class Batch:
 
     def add(self, record: Record) -> None:
         """Adds the record. Raises BadRecord, and leaves the batch unchanged, if the record cannot be stored."""
-        if isinstance(record, Mark):
-            self.add_row("coverage", record.cluster, record.until, mark_row(record))
-        else:
+        if isinstance(record, Observation):
             self.add_row(kind_named(record.kind).table, record.cluster, record.observed_at, observation_row(record))
+        else:
+            self.add_row("coverage", record.cluster, record.until, mark_row(record))
 
     def add_row(self, table: str, cluster: str, observed_at: datetime, row: Row) -> None:
         time = observed_at.astimezone(UTC)

@@ -82,12 +82,23 @@ def _fingerprints_of(spec: bytes, namespace: str | None, key: bytes) -> Fingerpr
     # The namespace and field are hashed too, so that nobody can test a guess by deploying it in another namespace.
     # The rest of the path is not, so that a Deployment, its ReplicaSets and their pods agree.
     values = {
-        f"{path}.{field}": hmac.digest(key, _encode((namespace, field, value)), "sha256")[:8].hex()
+        f"{path}.{field}": _digest(key, _encode((namespace, field, value)))[:16]
         for path, container in _containers(_decode(spec), "spec")
         for field, value in _redacted_values(container)
         if value not in (None, "", [])
     }
-    return Fingerprints(hmac.digest(key, b"key id", "sha256")[:4].hex(), values)
+    return Fingerprints(_digest(key, b"key id")[:8], values)
+
+
+def _digest(key: bytes, text: bytes) -> str:
+    keyed = _keyed(key).copy()
+    keyed.update(text)
+    return keyed.hexdigest()
+
+
+@lru_cache(maxsize=1)
+def _keyed(key: bytes) -> hmac.HMAC:
+    return hmac.new(key, digestmod="sha256")
 
 
 def _containers(spec: _Spec, path: str) -> Iterator[tuple[str, _Container]]:

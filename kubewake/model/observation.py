@@ -11,7 +11,7 @@ from kubewake.model.decoding import decode_object
 from kubewake.model.errors import BadRecord, InputError
 from kubewake.model.kinds import Kind
 from kubewake.model.objects.event import Event, Reference
-from kubewake.model.objects.meta import KubeObject
+from kubewake.model.objects.meta import KubeObject, newest
 from kubewake.model.provenance import Provenance
 
 __all__ = [
@@ -61,7 +61,8 @@ def version_order(resource_version: str | None, epoch: int = 0) -> int:
     """An integer that sorts as the versions of one object do. A version that is not a number sorts first."""
     text = resource_version or ""
     number = int(text) if len(text) < 40 and text.isascii() and text.isdigit() else 0
-    return min((epoch << _EPOCH_SHIFT) + number, _LAST_ORDER)
+    order = (epoch << _EPOCH_SHIFT) + number
+    return order if order < _LAST_ORDER else _LAST_ORDER
 
 
 def observe(
@@ -86,10 +87,10 @@ def observe(
     times.append(meta.creation_timestamp)
     if meta.deletion_timestamp:
         times.append(meta.deletion_requested_at())
-    if meta.managed_fields:
-        times.extend([entry.time for entry in meta.managed_fields])
+    for entry in meta.managed_fields or ():
+        times.append(entry.time)
     meta.managed_fields = None
-    object_time = max(filter(None, times), default=observed_at)
+    object_time = newest(times) or observed_at
     if object_time > observed_at or object_time.year < 2000:  # a clock that runs ahead, or one that was never set
         object_time = observed_at
 

@@ -16,7 +16,7 @@ import msgspec
 
 from kubewake.model.fingerprint_key import current_key
 from kubewake.model.managers import ManagedEntry
-from kubewake.model.objects.meta import Fields, Metadata, Partial
+from kubewake.model.objects.meta import Fields, Metadata, Partial, newest
 from kubewake.model.objects.pod import PodSpec, PodStatus
 from kubewake.model.pod_rows import EncodedPod, SpecSummary, StatusSummary, spec_columns, summarize_status
 from kubewake.model.provenance import Provenance, needs_provenance, provenance_of_parts
@@ -99,7 +99,7 @@ def finish_decoding(watched: WatchedPod, *, deleted: bool) -> tuple[EncodedPod, 
 def _read_status(source: msgspec.Raw) -> _Status:
     status = _decode_status(source)
     encoded = status and msgspec.Raw(_encode(status))
-    newest_time = max(filter(None, status.times()), default=None) if status else None
+    newest_time = newest(status.times()) if status else None
     return _Status(source.copy(), encoded, summarize_status(status), newest_time)
 
 
@@ -124,9 +124,7 @@ def _template_of(spec: bytes) -> tuple[bytes, bytes, bytes]:
     if (start := spec.rfind(_NODE_FIELD)) >= 0 and (found := _match_node(spec, start + len(_NODE_FIELD))):
         node, spec = found[0], b"".join((spec[: found.start()], _ANY_NODE, spec[found.end() :]))
     if (start := spec.find(_VOLUME_FIELD)) >= 0 and (found := _match_volume(spec, start + len(_VOLUME_FIELD))):
-        parts = spec.split(found[0])  # a short separator is found several times faster than the whole field
-        if all(part.endswith(_VOLUME_FIELD) for part in parts[:-1]):
-            volume, spec = found[0], _ANY_VOLUME.join(parts)
+        volume, spec = found[0], spec.replace(_VOLUME_FIELD + found[0], _VOLUME_FIELD + _ANY_VOLUME)
     return spec, node, volume
 
 

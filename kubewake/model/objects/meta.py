@@ -181,6 +181,14 @@ def condition_times(conditions: list[Condition] | None) -> Iterator[datetime | N
         yield condition.last_transition_time
 
 
+def newest(times: list[datetime | None]) -> datetime | None:
+    found = None
+    for time in times:
+        if time is not None and (found is None or time > found):
+            found = time
+    return found
+
+
 class Partial(Fields):
     """Marks an object that was put together from printed text. A field that is not in `shown` is unknown, not empty."""
 

@@ -110,8 +110,8 @@ class Run(Fields):
     def __post_init__(self) -> None:
         if (time := self.started_at) and not FIRST_YEAR <= time.year < END_YEAR:
             raise ValueError(IMPOSSIBLE_TIME)
-        if self.finished_at:
-            check_time(self.finished_at)
+        if (time := self.finished_at) and not FIRST_YEAR <= time.year < END_YEAR:
+            raise ValueError(IMPOSSIBLE_TIME)
         if self.message is not None:
             # A container that never started wrote nothing, so its message is the runtime's.
             is_runtime_error = self.reason in _START_FAILURES and "OCI runtime" in self.message
