@@ -13,11 +13,13 @@ from benchmarks.generator.cluster import Cluster
 from benchmarks.generator.lakes import CLUSTER, compact, write_changes
 from benchmarks.measuring import Figure, Setup, run
 from benchmarks.routes import kubewake_intake, official_client, prepare_race, rate_of
+from benchmarks.side_by_side import intake_rates
 from kubewake.lake.create import create_lake
 from kubewake.lake.layout import data_files
 from kubewake.lake.store import open_store
 from tests.harness.cli import KUBEWAKE
 
+_THIS_CHECKOUT = Path(__file__).resolve().parents[1]
 _ROUNDS = 5
 _FRAMES = 90_000  # a quarter of an hour, in which each template has several pods
 
@@ -37,17 +39,15 @@ def ingest(setup: Setup) -> Iterator[Figure]:
 
 def _race(folder: Path, frames: Sequence[tuple[str, bytes]], checkout: Path) -> Iterator[Figure]:
     size, what = prepare_race(folder, frames), f"{folder.name} frames to Parquet"
-    ours, released = [], []
-    for _ in range(_ROUNDS):
-        ours.append(rate_of(kubewake_intake, folder, len(frames)).per_cpu_second)
-        released.append(release_1.intake_rate(checkout, folder, len(frames)))
-    official = rate_of(official_client, folder, len(frames)).per_cpu_second
-    # The best round of each counts, since a busy host only ever makes a round slower.
-    detail = f"{max(ours):,.0f} against {max(released):,.0f} frames per CPU second"
-    detail += f"; {len(frames):,} of {size / len(frames):,.0f} bytes"
-    yield Figure(what, 100 * max(ours) / max(released), "% of release 1's rate", detail, must=85, at_least=True)
-    detail = f"the official client takes {official:,.0f}"
-    yield Figure(what, median(ours) / official, "times the baseline", detail, aim=12, at_least=True)
+    rounds = [intake_rates([_THIS_CHECKOUT, checkout], folder, len(frames)) for _ in range(_ROUNDS)]
+    shares = sorted(100 * ours / released for ours, released in rounds)
+    ours, released = map(median, zip(*rounds, strict=True))
+    detail = f"{shares[0]:.0f} to {shares[-1]:.0f}% in single rounds; {ours:,.0f} against {released:,.0f} frames"
+    detail += f" per CPU second; {len(frames):,} of {size / len(frames):,.0f} bytes"
+    yield Figure(what, median(shares), "% of release 1's rate", detail, must=85, at_least=True)
+    alone, official = (rate_of(each, folder, len(frames)).per_cpu_second for each in (kubewake_intake, official_client))
+    detail = f"{alone:,.0f} against the official client's {official:,.0f}"
+    yield Figure(what, alone / official, "times the baseline", detail, aim=12, at_least=True)
 
 
 def size(setup: Setup) -> Iterator[Figure]:

@@ -51,9 +51,13 @@ def rate_of(route: Route, prepared: Path, frames: int) -> Rate:
         warm_up.go.set()
         process.submit(_timed, route, warm_up.kubeconfig, Path(discarded)).result()
         cpu_seconds, seconds = process.submit(_timed, route, server.kubeconfig, Path(target)).result()
-        if (stored := sum(pq.read_metadata(file).num_rows for file in Path(target).rglob("*.parquet"))) != frames:
-            raise WrongAnswer(f"{route.__name__} stored {stored} of {frames} frames")
+        check_stored(route.__name__, Path(target), frames)
     return Rate(frames / cpu_seconds, frames / seconds)
+
+
+def check_stored(who: str, target: Path, frames: int) -> None:
+    if (stored := sum(pq.read_metadata(file).num_rows for file in target.rglob("*.parquet"))) != frames:
+        raise WrongAnswer(f"{who} stored {stored} of {frames} frames")
 
 
 def _timed(route: Route, kubeconfig: Path, target: Path) -> tuple[float, float]:
