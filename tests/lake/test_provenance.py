@@ -125,8 +125,15 @@ def test_watched_pods_of_one_template_are_stored_as_if_each_were_decoded_alone()
         },
         {"nodeSelector": {"nodeName": "n1"}},
         {"nodeSelector": {"nodeName": "n1"}, "nodeName": "n2"},
+        {"nodeSelector": {"pool": "a"}},
+        {"nodeSelector": {"pool": "a", "nodeName": "n1"}},
+        {"nodeName": "n2", "nodeSelector": {"pool": "a", "nodeName": "n1"}},
+        {"nodeName": "N_1"},
+        {"containers": None, "restartPolicy": None, "priority": 1},
+        {"containers": None, "restartPolicy": None, "priority": 1, "nodeName": "n1"},
         {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}},
     ]
+    specs.append(specs[-1] | {"nodeName": "n1"})
     for frame, *stored in stored_from_one_watch([pod | {"spec": pod["spec"] | spec} for spec in specs]):
         assert frame.provenance.managers[0].paths == ("spec.containers",)
         assert "hunter2" not in repr(stored)
