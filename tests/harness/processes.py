@@ -32,9 +32,14 @@ def wait_for(condition, what, timeout=30, *, interval=0.05, alive=()):
 
 
 def free_port():
-    """A port below the ephemeral range, so that no outgoing connection takes it while its server restarts."""
+    """A port below the ephemeral range, so that no outgoing connection takes it while its server restarts.
+
+    Each worker has ports of its own, since a port looks free to the others until its server has started.
+    """
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     while True:
-        port = random.SystemRandom().randrange(12000, 32000)
+        port = random.SystemRandom().randrange(12000 + worker, 32000, workers)
         with socket.socket() as probe:
             try:
                 probe.bind(("127.0.0.1", port))

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from aiokafka.admin import AIOKafkaAdminClient
 
-from tests.harness import ROOT, Process, manifests, program, wait_for
+from tests.harness import ROOT, Process, free_port, manifests, program, wait_for
 from tests.harness.kubelet import behave
 from tests.harness.processes import Service
 from tests.harness.sharing import shared_services
@@ -44,6 +44,12 @@ def test_waiting_ends_with_the_log_when_a_process_dies(tmp_path):
         pytest.raises(AssertionError, match=r"(?s)child exited 1 .*last words"),
     ):
         child.wait_for_output("ready")
+
+
+def test_two_workers_never_choose_the_same_port(monkeypatch):
+    monkeypatch.setenv("PYTEST_XDIST_WORKER_COUNT", "4")
+    monkeypatch.setenv("PYTEST_XDIST_WORKER", "gw3")
+    assert {free_port() % 4 for _ in range(20)} == {3}
 
 
 def test_a_shared_service_outlasts_the_tests_of_the_worker_that_started_it(tmp_path, monkeypatch):
