@@ -57,7 +57,7 @@ endef
 .venv/.dev-installed: pyproject.toml requirements.txt | $(LINKS)
 	$(create_venv)
 	$(BIN)/pip install --quiet uv==0.14.0
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements.txt --editable .
+	$(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --requirement requirements.txt --editable .
 	@touch .venv/.installed $@
 
 $(LINKS):
