@@ -29,6 +29,7 @@ SCHEMA = pl.Schema(
 
 # Of these, `_changeable` says whether any has a change.
 _IN_OWN_TABLES = {name for name, kind in KINDS.items() if kind.table != "objects"}
+_FEW_NAMES = 32  # asking for these by name spares reading the JSON of all the others
 _QUERIES = {
     "created": "history/change_creations",
     "changed": "history/change_edits",
@@ -98,9 +99,10 @@ def _frames_by_action(window: Window, selection: Selection) -> Iterator[pl.DataF
         return
     window.run("history/change_versions", **objects, kinds=kinds)
     window.run("history/change_candidates", since=selection.get("since"))
-    for action, its_kinds in window.run("history/change_actions").fetchall():
+    for action, its_kinds, its_names in window.run("history/change_actions").fetchall():
         if action in selection.get("actions", _QUERIES):
-            yield window.frame(_QUERIES[action], **({} if action == "deleted" else objects | {"kinds": its_kinds}))
+            changed = objects | {"kinds": its_kinds, "names": its_names if len(its_names) <= _FEW_NAMES else names}
+            yield window.frame(_QUERIES[action], **({} if action == "deleted" else changed))
 
 
 def distinct_changes(changes: Iterable[Change]) -> list[Change]:

@@ -94,7 +94,7 @@ def read_records(shards: Sequence[Shard], suspected: Suspected) -> Records:
             changes += _read_suspects(window, records, [each for each in suspects if _is_recorded(window, each)])
             changes += _replica_set_changes(window, records, suspected, changes)
             if changes:
-                _add_pods(window, records, suspected)
+                _add_pods(window, records, suspected, changes)
                 _add_nodes(window, records, suspects, changes)
     for change in distinct_changes(changes):
         records.changes.setdefault((change.namespace, change.kind), {}).setdefault(change.name, []).append(change)
@@ -125,12 +125,14 @@ def _kinds_and_names(suspects: Sequence[Suspect]) -> dict[str, list[str]]:
     return {"kinds": list({each.kind for each in suspects}), "names": list({each.name or "" for each in suspects})}
 
 
-def _add_pods(window: Window, records: Records, suspected: Suspected) -> None:
+def _add_pods(window: Window, records: Records, suspected: Suspected, changes: Sequence[Change]) -> None:
+    """Reads the pods that must bear out a suspicion, once there is a change to suspect."""
+    changed = {(each.namespace, each.kind, name) for each in changes for name in (each.name, None)}
     asked = {
         (finding.id, *workload, finding.started_at + SETTLING)
         for finding, suspects in suspected
         for each in suspects
-        if (workload := judged_workload(finding, each))
+        if (each.namespace, each.kind, each.name) in changed and (workload := judged_workload(finding, each))
     }
     if not asked:
         return
