@@ -13,6 +13,7 @@ from kubewake.analytics.engine.detection import detect
 from kubewake.analytics.engine.settings import Settings
 from kubewake.analytics.engine.stored import latest_stored, store_findings
 from kubewake.analytics.engine.stored_episodes import store_episodes
+from kubewake.analytics.engine.triggers.stored_changes import store_node_changes
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.findings.wording import moment
 from kubewake.analytics.history.shards import DAWN
@@ -71,10 +72,11 @@ class Follower:
             self._files_evaluated = files
 
     def store_finished_window(self) -> None:
-        """Stores the episodes of one finished window, if the lake lacks any, so that no question scans it again."""
+        """Stores one result of a finished window, if the lake lacks any, so that no question computes it again."""
         if self._judged and self._judged.end >= self._next_storing:
             extent, self._next_storing = self._judged, self._judged.end + _STORE_EPISODES_EVERY
-            if store_episodes(self._store, extent, self._settings.thresholds, most=1):
+            store, thresholds = self._store, self._settings.thresholds
+            if store_episodes(store, extent, thresholds, most=1) or store_node_changes(store, extent, most=1):
                 self._next_storing = extent.end
 
     def _newest_files(self) -> list[str]:

@@ -6,6 +6,7 @@ from functools import partial
 
 from kubewake.analytics.engine.settings import load_settings
 from kubewake.analytics.engine.stored_episodes import store_episodes
+from kubewake.analytics.engine.triggers.stored_changes import store_node_changes
 from kubewake.lake import health, layout
 from kubewake.lake.extent import read_extent
 from kubewake.lake.reading import retrying
@@ -63,6 +64,7 @@ def compact(
         with report.step(f"storing the episodes of {cluster}"):
             if extent := retrying(store, partial(read_extent, store, cluster)):
                 store_episodes(store, extent, thresholds, has_ended=now() - extent.end > STALE_AFTER)
+                store_node_changes(store, extent)
     return CompactionSummary(
         **asdict(report),
         files_awaiting_deletion=sum(map(len, layout.retirement_notes(store).values())),

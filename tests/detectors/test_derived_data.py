@@ -10,8 +10,9 @@ import pytest
 
 import kubewake
 from kubewake.analytics.alerts.follower import Follower
-from kubewake.analytics.engine import detection, stored_episodes
+from kubewake.analytics.engine import detection, finished_windows
 from kubewake.analytics.engine.settings import Settings
+from kubewake.analytics.engine.triggers import records
 from kubewake.lake import compaction, hourly_checkpoints
 from kubewake.lake.derived import temporary_store
 from kubewake.lake.store import open_store
@@ -134,7 +135,7 @@ def test_a_new_release_and_damage_are_never_answered_from_old_files(stored, lake
     expected = lake.detect(since=at(2 * HOUR)).to_dict()
     for path in derived(lake, "15-*.parquet"):
         path.write_bytes(path.read_bytes()[:-40])
-    monkeypatch.setattr(stored_episodes, "_source_digest", lambda: "another release")
+    monkeypatch.setattr(finished_windows, "_source_digest", lambda: "another release")
 
     assert lake.detect(since=at(2 * HOUR)).to_dict() == expected
     assert scanned == [at(2 * HOUR), at(3 * HOUR)]
@@ -149,6 +150,32 @@ def test_explain_and_changes_answer_alike_from_a_checkpoint(lake):
     shutil.rmtree(Path(lake.path, "derived"))
     assert with_checkpoints[1]
     assert answers() == with_checkpoints
+
+
+def test_a_cordon_on_an_earlier_busy_day_is_blamed_from_its_stored_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(hourly_checkpoints, "BYTES_BETWEEN", 1)
+    monkeypatch.setattr(compaction, "_SMALL_DAY_BYTES", 0)
+    story, morning = Story(), 14 * HOUR
+    node = story.node("pool1", t=0)
+    story.pod(0, story.replica_set(0, "resident"), "pool1")
+    story.cordon(HOUR, node, by="kubectl")
+    waiting = story.pod(morning, story.replica_set(morning, "web"))
+    story.refuse(morning, waiting, "0/1 nodes are available: 1 node(s) were unschedulable.")
+    lake = story.watched(tmp_path, morning + 900)
+    assert not kubewake.compact(lake.path, grace="0").problems
+    days_compared, read = [], records.read_changes
+
+    def reading(window, **selection):
+        days_compared.append(window.end.day)
+        return read(window, **selection)
+
+    monkeypatch.setattr(records, "read_changes", reading)
+    found = lake.detect(since=at(morning))
+
+    assert [(each.trigger.name, each.trigger.by, each.trigger.at) for each in found] == [("pool1", "kubectl", at(HOUR))]
+    assert set(days_compared) == {at(morning).day}
+    assert found.to_dict() == from_scratch(lake, since=at(morning))
+    assert set(days_compared) == {at(0).day, at(morning).day}
 
 
 def test_a_follower_stores_a_finished_day_and_retention_drops_it(tmp_path, scanned):

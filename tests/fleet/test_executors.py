@@ -63,7 +63,7 @@ def test_days_that_are_scanned_apart_give_the_incidents_of_one_long_window(expec
 
 
 def test_threads_and_spawned_processes_find_the_same(lake, expected, monkeypatch):
-    monkeypatch.setattr(stored_episodes, "_read", lambda _: None)  # or they would be given only the last windows
+    monkeypatch.setattr(stored_episodes, "read_result", lambda _: None)  # or they would be given only the last windows
     with ThreadPoolExecutor(3) as threads:
         assert lake.detect(executor=threads).to_dict() == expected
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as processes:

@@ -37,7 +37,9 @@ def with_triggers(
         if not suspected:
             return kept
         since = min(_search_from(each, suspects, watched_only and each.id in known) for each, suspects in suspected)
-        records = retrying(store, lambda: read_records(shards(store, extent, since, at, watched_only), suspected))
+        records = retrying(
+            store, lambda: read_records(store, shards(store, extent, since, at, watched_only), suspected)
+        )
         resolved = {each.id: _resolved(each, suspects, records) for each, suspects in suspected}
         return [resolved.get(each.id, each) for each in kept]
     return kept

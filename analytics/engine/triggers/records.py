@@ -11,10 +11,12 @@ from msgspec import Struct, json, structs
 from kubewake.analytics.detectors.base import Reference
 from kubewake.analytics.detectors.suspects import Revision, Suspect
 from kubewake.analytics.engine.triggers.nodes import NodeStep, read_node_steps, read_pod_specs
+from kubewake.analytics.engine.triggers.stored_changes import stored_node_changes
 from kubewake.analytics.findings.finding import Finding
 from kubewake.analytics.history.changes import Change, distinct_changes, read_changes, template_changes
 from kubewake.analytics.history.shards import Shard
 from kubewake.analytics.history.window import Window, open_window
+from kubewake.lake.store import Store
 from kubewake.model.selectors import Object, dig
 
 _FOLDER = Path(__file__).parent
@@ -85,13 +87,16 @@ class Records:
         return sorted(self.pods.get((finding.id, workload), {}).values(), key=lambda pod: (pod.created_at, pod.name))
 
 
-def read_records(shards: Sequence[Shard], suspected: Suspected) -> Records:
+def read_records(store: Store, shards: Sequence[Shard], suspected: Suspected) -> Records:
     records, changes = Records(), list[Change]()
     suspects = [suspect for _, own in suspected for suspect in own]
     namespaces = frozenset(each.namespace or "" for each in suspects) | {each.namespace or "" for each, _ in suspected}
+    of_nodes = stored_node_changes(store, shards) if any(each.kind == "Node" for each in suspects) else {}
     for shard in shards:
+        changes += of_nodes.get(shard.first_day, ())
+        unread = [each for each in suspects if each.kind != "Node" or shard.first_day not in of_nodes]
         with open_window(replace(shard, namespaces=namespaces)) as window:
-            changes += _read_suspects(window, records, [each for each in suspects if _is_recorded(window, each)])
+            changes += _read_suspects(window, records, [each for each in unread if _is_recorded(window, each)])
             changes += _replica_set_changes(window, records, suspected, changes)
             if changes:
                 _add_pods(window, records, suspected, changes)
