@@ -45,28 +45,21 @@ def read_from(connection: duckdb.DuckDBPyConnection, store: Store) -> None:
 
 
 def _schema(table: str) -> str:
-    """The `schema` option of `read_parquet`, with which a column that an older file lacks reads as null."""
-    columns = (
-        f"'{name}': {{name: '{name}', type: '{kind}', default_value: null}}" for name, kind in TABLES[table].items()
-    )
-    return f"map {{{', '.join(columns)}}}"
+    """The `schema` option of `read_parquet`, with which a column that an older file lacks reads as null.
 
-
-def raw_view(table: str, patterns: Sequence[str], condition: str = "true", *, deferred: bool = False) -> str:
-    """The statement for `_raw_TABLE`, on which all other views build. Its rows may hold duplicates.
-
-    A `deferred` view opens no file until a query reads it, and does not know its columns until then.
+    It is cast from one string, since every query evaluates it, and an expression for each column is much slower.
     """
-    options = " with (defer_binding)" if deferred else ""
-    return f"create view _raw_{table}{options} as {_raw_rows(table, patterns, condition)};"
+    columns = (f"{name}={{name: {name}, type: {kind}, default_value: null}}" for name, kind in TABLES[table].items())
+    return f"'{{{', '.join(columns)}}}'::map(varchar, struct(name varchar, type varchar, default_value varchar))"
 
 
-def raw_table(table: str, patterns: Sequence[str], condition: str) -> str:
-    """Like `raw_view`, with the rows read into memory."""
-    return f"create table _raw_{table} as {_raw_rows(table, patterns, condition)};"
+def raw_view(table: str, patterns: Sequence[str], condition: str = "true") -> str:
+    """The statement for `_raw_TABLE`, on which all other views build."""
+    return f"create view _raw_{table} as {raw_rows(table, patterns, condition)};"
 
 
-def _raw_rows(table: str, patterns: Sequence[str], condition: str) -> str:
+def raw_rows(table: str, patterns: Sequence[str], condition: str) -> str:
+    """The query for a table's rows in these files, which may hold duplicates."""
     columns = {"cluster": "varchar", "day": "date", **TABLES[table]}
     if not patterns:
         return f"select {', '.join(f'null::{kind} as {name}' for name, kind in columns.items())} where false"

@@ -7,15 +7,15 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
 import duckdb
 
 from kubewake import sql
 from kubewake.lake.catalog import checkpoint_macro, new_connection, read_from
+from kubewake.lake.raw_sources import RawSource, RawSources
 from kubewake.lake.statements import execute
-from kubewake.lake.store import Entry, Store
+from kubewake.lake.store import Store
 from kubewake.sql import literal
 
 # A database is closed after reading this much, since it caches file footers and frees memory only on closing.
@@ -25,22 +25,15 @@ _MOST_BYTES_HELD = 32 * 2**20  # by the tables of an idle database
 _RELEASE = """
     detach borrowed; set temp_directory = ''; set threads = 1; reset allocator_bulk_deallocation_flush_threshold;
     set enable_external_file_cache = false;
-    select sum(memory_usage_bytes) from duckdb_memory()
 """
-
-
-class RawSource(NamedTuple):
-    """`_raw_TABLE` over some files. Equal sources hold the same rows."""
-
-    statement: str
-    files: tuple[Entry, ...]
-    in_memory: bool
+_BYTES_HELD = "select sum(memory_usage_bytes) from duckdb_memory()"
 
 
 @dataclass
 class _Database:
     connection: duckdb.DuckDBPyConnection
-    sources: Mapping[str, RawSource] = field(default_factory=dict)  # by table
+    memory_limit: str
+    sources: RawSources = field(default_factory=RawSources)
     views: set[str] = field(default_factory=set)
     bytes_read: int = 0
 
@@ -52,7 +45,14 @@ _not_to_reuse: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
 
 @contextmanager
 def borrow_connection(
-    store: Store, sources: Mapping[str, RawSource], spill: str, memory_limit: str, bytes_read: int, *, one_thread: bool
+    store: Store,
+    sources: Mapping[str, RawSource],
+    to_copy: set[str],
+    spill: str,
+    memory_limit: str,
+    bytes_read: int,
+    *,
+    one_thread: bool,
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     """A connection with these sources and the basic macros, to a database that nobody else is using.
 
@@ -61,24 +61,19 @@ def borrow_connection(
     try:
         database = _idle.pop()
     except IndexError:
-        database = _Database(new_connection(store, spill, memory_limit))
+        database = _Database(new_connection(store, spill, memory_limit), memory_limit)
+        macros = sql.read("views/00_macros")
     else:
         read_from(database.connection, store)
-    kept = database.sources
-    # Tables are dropped first, since they may not fit under the new memory limit.
-    statements = [
-        f"drop {'table' if source.in_memory else 'view'} _raw_{table};"
-        for table, source in kept.items()
-        if source != sources[table]
-    ]
-    statements.append(f"set temp_directory = {literal(spill)}; set memory_limit = {literal(memory_limit)};")
+        macros = ""
+    statements = [f"set temp_directory = {literal(spill)};"]
+    if memory_limit != database.memory_limit:  # setting it returns all free pages, which the next query needs again
+        statements.append(f"set memory_limit = {literal(memory_limit)};")
     statements.append("set threads = 1;" if one_thread else "reset threads;")
-    statements += [source.statement for table, source in sources.items() if source != kept.get(table)]
-    statements.append(checkpoint_macro({}))
-    if not kept:
-        statements.append(sql.read("views/00_macros"))
+    statements += database.sources.switch_to(sources, to_copy)
+    statements += [checkpoint_macro({}), macros]
     statements.append("attach ':memory:' as borrowed; set search_path = 'borrowed.main,memory.main'")
-    database.sources = sources
+    database.memory_limit = memory_limit
     database.bytes_read += bytes_read
 
     with ExitStack() as closing:
@@ -89,12 +84,20 @@ def borrow_connection(
             yield connection
         if database.bytes_read <= _MOST_BYTES_READ and connection not in _not_to_reuse:
             with suppress(duckdb.Error):  # a database that has spilled cannot give up its temporary directory
-                [(held,)] = execute(database.connection, _RELEASE).fetchall()
-                if held <= _MOST_BYTES_HELD:
+                execute(database.connection, _RELEASE)
+                if _is_small_enough(database):
                     if store.filesystem is not None:
                         database.connection.unregister_filesystem(store.filesystem.protocol)
                     closing.pop_all()
                     _idle.append(database)
+
+
+def _is_small_enough(database: _Database) -> bool:
+    """Whether it holds little enough to stay open, if need be after dropping its spare tables."""
+    [(held,)] = execute(database.connection, _BYTES_HELD).fetchall()
+    if held > _MOST_BYTES_HELD:
+        [(held,)] = database.connection.execute("\n".join([*database.sources.drop_spare(), _BYTES_HELD])).fetchall()
+    return bool(held <= _MOST_BYTES_HELD)
 
 
 def defined_views(connection: duckdb.DuckDBPyConnection) -> set[str]:

@@ -10,10 +10,11 @@ from typing import NamedTuple, TypeVar
 import duckdb
 
 from kubewake import sql
-from kubewake.lake.catalog import checkpoint_macro, new_connection, raw_table, raw_view, view_statements
-from kubewake.lake.databases import RawSource, borrow_connection
+from kubewake.lake.catalog import checkpoint_macro, new_connection, raw_rows, view_statements
+from kubewake.lake.databases import borrow_connection
 from kubewake.lake.derived import DerivedFile
 from kubewake.lake.layout import DataFile, checkpoint_days, clusters, files_between, first_day_for
+from kubewake.lake.raw_sources import RawSource
 from kubewake.lake.read_errors import store_errors_restored
 from kubewake.lake.store import Entry, StorageError, Store, spill_folder
 from kubewake.model.tables import OBSERVATION_TABLES, STATE_TABLES, TABLES
@@ -65,13 +66,14 @@ def connect(
                 conditions.append(f"changed_at <= timestamptz '{at.isoformat()}'")
             if part and part.before and any(file.hours()[1] > part.before for file in own):
                 conditions.append(f"observed_at < timestamptz '{part.before.isoformat()}'")
-        sources[table] = _raw_source(table, entries, " and ".join(conditions), views=views, many_queries=many_queries)
+        query = raw_rows(table, [*map(glob.escape, entries)], " and ".join(conditions))
+        sources[table] = RawSource(query, tuple(entries.values()))
     limit = memory_limit or os.environ.get("KUBEWAKE_QUERY_MEMORY", "1500MB")
     with store_errors_restored(), spill_folder() as spill:
         if views:
             in_use = {file.cluster for file in files}
             statements = [
-                *(source.statement for source in sources.values()),
+                *(f"create view _raw_{table} as {source.query};" for table, source in sources.items()),
                 checkpoint_macro({cluster: checkpoint_days(store, cluster) for cluster in in_use}),
                 view_statements(),
             ]
@@ -82,18 +84,15 @@ def connect(
             sizes = [file.size for source in sources.values() for file in source.files]
             read = sum(min(size, _FOOTER_BYTES) if reads_little else size for size in sizes)
             one_thread = sum(sizes) <= _SMALL_BYTES
-            with borrow_connection(store, sources, str(spill), limit, read, one_thread=one_thread) as connection:
+            to_copy = {table for table, each in sources.items() if not each.files or (many_queries and _is_small(each))}
+            with borrow_connection(
+                store, sources, to_copy, str(spill), limit, read, one_thread=one_thread
+            ) as connection:
                 yield connection
 
 
-def _raw_source(
-    table: str, files_by_url: Mapping[str, Entry], condition: str, *, views: bool, many_queries: bool
-) -> RawSource:
-    patterns, files = [*map(glob.escape, files_by_url)], tuple(files_by_url.values())
-    is_small = sum(file.size for file in files) <= _MOST_BYTES_COPIED
-    if not views and (not files or (many_queries and is_small)):
-        return RawSource(raw_table(table, patterns, condition), files, in_memory=True)
-    return RawSource(raw_view(table, patterns, condition, deferred=not views), files, in_memory=False)
+def _is_small(source: RawSource) -> bool:
+    return sum(file.size for file in source.files) <= _MOST_BYTES_COPIED
 
 
 def narrow(connection: Connection, namespaces: Collection[str], *, hide_imported: bool) -> None:

@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from kubewake.lake import databases
+from kubewake.lake import databases, raw_sources
 from kubewake.lake.frames import query_frame
 from kubewake.lake.layout import data_files
 from kubewake.lake.lazy_views import LazyViews
@@ -92,9 +92,46 @@ def test_a_small_table_is_read_once_and_again_when_its_files_or_its_moment_chang
     assert (count(files, at=at(-DAY)), count([]), count(files)) == (0, 0, every) != (0, 0, 0)
     for file in files:
         (tmp_path / file.key).write_bytes(bytes(file.size))
-    assert count(files) == every
+    assert (count([]), count(files)) == (0, every)
+    assert ask(store, "select count(*) from _raw_pods", files) == [(every,)]
     with pytest.raises(duckdb.Error, match="magic bytes"):
         count(data_files(store, ["pods"]))
+
+
+def test_only_so_many_tables_are_set_aside(tmp_path, four_days, started, monkeypatch):
+    four_days.watched(tmp_path, 100)
+    store, count = open_store(tmp_path), "select count(*) from _raw_pods"
+    files = data_files(store, ["pods"])
+
+    def copy(**options):
+        with connect(store, files, views=False, many_queries=True, **options) as connection:
+            return connection.sql(count).fetchall()
+
+    every, _ = copy(), copy(at=at(-DAY))
+    monkeypatch.setattr(raw_sources, "_MOST_SPARE", 1)
+    ask(store, count)
+    assert copy(at=at(-DAY)) == [(0,)] != every
+    for file in files:
+        (tmp_path / file.key).write_bytes(bytes(file.size))
+    with pytest.raises(duckdb.Error, match="magic bytes"):
+        ask(store, count, files)
+
+
+def test_spare_tables_are_dropped_to_keep_a_database_open(tmp_path, four_days, started):
+    four_days.watched(tmp_path, 100)
+    store = open_store(tmp_path)
+    databases._idle.clear()
+    with connect(store, data_files(store), views=False, many_queries=True):
+        pass
+
+    with connect(store, [], views=False) as connection:
+        [(spare,), *_] = connection.sql(
+            "select table_name from duckdb_columns() where table_name like '_spare%' and column_name = 'object'"
+        ).fetchall()
+        connection.execute(f"insert into {spare} (object) select repeat(range::text, 1000) from range(20_000)")
+
+    assert databases._idle
+    assert ask(store, "select count(*) from duckdb_tables() where table_name like '_spare%'") == [(0,)]
 
 
 def test_rows_that_one_borrower_hides_are_there_for_the_next(tmp_path, four_days, started):
