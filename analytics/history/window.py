@@ -16,7 +16,7 @@ from kubewake.analytics.history.nodes import NodeHistory
 from kubewake.analytics.history.rows import Row, rows_of
 from kubewake.analytics.history.shards import LATE, Shard, shard_files, shards, split
 from kubewake.analytics.history.versions import Version
-from kubewake.lake.frames import query_frame, to_polars
+from kubewake.lake.frames import held_result, hold_result, query_frame
 from kubewake.lake.hourly_checkpoints import files_within, read_checkpoint
 from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import Connection, Slice, connect, narrow
@@ -83,9 +83,8 @@ class Window:
         return execute(self._connection, self._prepared(query), parameters)
 
     def frame(self, query: Query, /, **parameters: Any) -> pl.DataFrame:
-        # A relation over the query itself would be bound twice, which for a small window is a fifth of the cost.
-        execute(self._connection, f"create or replace temp table _result as\n{self._prepared(query)}", parameters)
-        return to_polars(self._connection.table("_result"))
+        hold_result(self._connection, self._prepared(query), parameters)
+        return held_result(self._connection)
 
     def _prepared(self, query: Query) -> str:
         """The query's text, once the views and temporary tables that it reads are made."""
@@ -99,7 +98,8 @@ class Window:
         return text
 
     def rows(self, shape: type[Row], query: Query, /, **parameters: Any) -> list[Row]:
-        return rows_of(shape, self.frame(query, **parameters))
+        found = hold_result(self._connection, self._prepared(query), parameters)
+        return rows_of(shape, held_result(self._connection)) if found else []
 
     def cached(self, function: Callable[..., T], /, *arguments: Any) -> T:
         """`function(window, *arguments)`. Each function's last result is cached for the life of the window."""

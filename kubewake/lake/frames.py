@@ -14,6 +14,7 @@ import polars as pl
 from kubewake.lake.databases import forbid_reuse_unless_select
 from kubewake.lake.read_errors import store_errors_restored
 from kubewake.lake.reading import Connection
+from kubewake.lake.statements import execute
 
 Parameters = Mapping[str, Any] | Sequence[Any] | None
 
@@ -32,6 +33,19 @@ def to_polars(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
             raise
         kind = _DUCKDB_ERROR_TYPES.get(f"{found[2].replace(' ', '').lower()}exception", duckdb.Error)
         raise kind(found[1]) from None
+
+
+def hold_result(connection: Connection, query: str, parameters: Mapping[str, Any]) -> int:
+    """Runs one of our own queries for `held_result`, and returns the number of its rows.
+
+    A relation over the query itself would be bound twice, which on a small lake is a fifth of the cost.
+    """
+    [(count,)] = execute(connection, f"create or replace temp table _result as\n{query}", parameters).fetchall()
+    return int(count)
+
+
+def held_result(connection: Connection) -> pl.DataFrame:
+    return to_polars(connection.table("_result"))
 
 
 def register_frame(connection: Connection, name: str, frame: pl.DataFrame) -> None:

@@ -11,11 +11,10 @@ import polars as pl
 
 from kubewake import sql
 from kubewake.lake.extent import Extent
-from kubewake.lake.frames import query_frame
+from kubewake.lake.frames import hold_result, query_frame
 from kubewake.lake.layout import files_between, midnight
 from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import connect, files_for, retrying
-from kubewake.lake.statements import execute
 from kubewake.lake.store import Store
 from kubewake.model.tables import STATE_TABLES
 
@@ -118,8 +117,7 @@ def _read(store: Store, cluster: str, since: datetime, until: datetime, read: Ca
 
             def run(query: str, **parameters: Any) -> pl.DataFrame:
                 views.define_for(query)
-                # A relation over the query itself would be bound twice.
-                execute(connection, f"create or replace temp table _result as\n{query}", parameters)
+                hold_result(connection, query, parameters)
                 return query_frame(connection, "from _result")
 
             return read(run)
