@@ -6,11 +6,15 @@ import subprocess
 import sys
 import sysconfig
 from contextlib import chdir
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
+import typer
+
 from kubewake.cli.app import build_app
 from kubewake.cli.failures import exit_status_of
+from kubewake.cli.invocation import program_name
 from tests.harness.environment import child_environment
 from tests.harness.processes import Process
 
@@ -41,11 +45,17 @@ def in_process(*arguments, status=0, env=None, stdin="", cwd="."):
     streams = {name: io.TextIOWrapper(io.BytesIO(each), "utf-8", write_through=True) for name, each in contents.items()}
     with patch.multiple(sys, **streams), patch.dict(os.environ, child_environment(env), clear=True), chdir(cwd):
         try:
-            returncode = exit_status_of(lambda: build_app()(arguments, prog_name="kubewake"))
+            returncode = exit_status_of(lambda: _parser(program_name.get())(arguments, prog_name="kubewake"))
         except SystemExit as stop:
             returncode = stop.code or 0
     stdout, stderr = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
     return _checked(subprocess.CompletedProcess(arguments, returncode, stdout, stderr), status)
+
+
+@cache
+def _parser(_program_name):
+    """Typer would build it again for each command. Its help depends on the program's name."""
+    return typer.main.get_command(build_app())
 
 
 def _checked(done, status):
