@@ -3,7 +3,7 @@
 A database keeps its macros, the views that `LazyViews` has defined, and its `_raw_` sources in the catalog `memory`.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -32,13 +32,13 @@ _BYTES_HELD = "select sum(memory_usage_bytes) from duckdb_memory()"
 @dataclass
 class _Database:
     connection: duckdb.DuckDBPyConnection
-    memory_limit: str
     sources: RawSources = field(default_factory=RawSources)
     views: set[str] = field(default_factory=set)
     bytes_read: int = 0
 
 
-_idle: deque[_Database] = deque(maxlen=4)  # as many as upkeep uses at once
+# By memory limit, since setting one returns all free pages, which the next query needs again. Upkeep uses 4 at once.
+_idle: defaultdict[str, deque[_Database]] = defaultdict(lambda: deque(maxlen=4))
 _views: WeakKeyDictionary[duckdb.DuckDBPyConnection, set[str]] = WeakKeyDictionary()
 _not_to_reuse: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
 
@@ -59,21 +59,19 @@ def borrow_connection(
     What the borrower creates goes into a catalog that is dropped afterwards. A database that met an error is closed.
     """
     try:
-        database = _idle.pop()
+        database = _idle[memory_limit].pop()
     except IndexError:
-        database = _Database(new_connection(store, spill, memory_limit), memory_limit)
+        database = _Database(new_connection(store, spill, memory_limit))
         macros = sql.read("views/00_macros")
     else:
         read_from(database.connection, store)
         macros = ""
     statements = [f"set temp_directory = {literal(spill)};"]
-    if memory_limit != database.memory_limit:  # setting it returns all free pages, which the next query needs again
-        statements.append(f"set memory_limit = {literal(memory_limit)};")
     statements.append("set threads = 1;" if one_thread else "reset threads;")
     statements += database.sources.switch_to(sources, to_copy)
     statements += [checkpoint_macro({}), macros]
-    statements.append("attach ':memory:' as borrowed; set search_path = 'borrowed.main,memory.main'")
-    database.memory_limit = memory_limit
+    # Most names in a query are of DuckDB's own functions, and each is looked for along this path.
+    statements.append("attach ':memory:' as borrowed; set search_path = 'borrowed.main,system.main,memory.main'")
     database.bytes_read += bytes_read
 
     with ExitStack() as closing:
@@ -89,7 +87,7 @@ def borrow_connection(
                     if store.filesystem is not None:
                         database.connection.unregister_filesystem(store.filesystem.protocol)
                     closing.pop_all()
-                    _idle.append(database)
+                    _idle[memory_limit].append(database)
 
 
 def _is_small_enough(database: _Database) -> bool:

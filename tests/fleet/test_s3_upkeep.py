@@ -73,7 +73,7 @@ def test_upkeep_reuses_one_database_for_lakes_in_two_buckets_and_on_disk(url, ob
         beat(store, cluster, now())
         with upkeep_connection(store, layout.files_between(store, cluster)) as connection:
             assert connection.sql("select cluster, type from _raw_coverage").fetchall() == [(cluster, "heartbeat")]
-        used += databases._idle
+        used += [each for idle in databases._idle.values() for each in idle]
     assert used == [used[0]] * 4
 
 

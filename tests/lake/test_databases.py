@@ -34,7 +34,8 @@ def ask(store, query, files=()):
         return query_frame(connection, query).rows()
 
 
-def test_a_borrower_finds_nothing_of_the_one_before(store, started):
+def test_a_borrower_finds_nothing_of_the_one_before(store, started, monkeypatch):
+    monkeypatch.setenv("KUBEWAKE_QUERY_MEMORY", "200MB")  # as upkeep's, so that they share a database
     new = ask(store, SURROUNDINGS)
     with upkeep_connection(store, []) as connection:
         connection.execute("create table kept as select 1; create temp table scratch as select 1")
@@ -43,6 +44,15 @@ def test_a_borrower_finds_nothing_of_the_one_before(store, started):
 
     ask(store, "set global TimeZone = 'Asia/Tokyo'; attach ':memory:' as theirs; select 1")
     assert ask(store, SURROUNDINGS) == new
+
+
+def test_each_borrower_has_the_memory_limit_that_it_asked_for(store, started):
+    def limit(asked):
+        with connect(store, [], views=False, memory_limit=asked) as connection:
+            return connection.sql("select current_setting('memory_limit')").fetchall()[0][0]
+
+    assert [limit(asked) for asked in ("100MiB", "300MiB") * 2] == ["100.0 MiB", "300.0 MiB"] * 2
+    assert len(started) == 2
 
 
 def test_macros_read_the_files_of_their_own_borrower(tmp_path, four_days, started):
@@ -61,22 +71,22 @@ def test_a_database_is_closed_after_an_error_a_spill_much_reading_or_a_large_tab
 
     with pytest.raises(duckdb.CatalogException):
         ask(store, "from nowhere")
-    assert not databases._idle
+    assert not any(databases._idle.values())
 
     with connect(store, [], views=False, memory_limit="30MB") as connection:
         connection.execute("set threads = 1; create temp table big as select hash(range) from range(6_000_000)")
-    assert not databases._idle
+    assert not any(databases._idle.values())
 
     large = data_files(store)[0]._replace(size=2**30)
     with connect(store, [large], views=False, reads_little=True):
         pass
-    assert databases._idle
+    assert any(databases._idle.values())
     ask(store, "select 1", [large])
-    assert not databases._idle
+    assert not any(databases._idle.values())
 
     with connect(store, [], views=False) as connection:
         connection.execute("insert into _raw_pods (object) select repeat(range::text, 1000) from range(20_000)")
-    assert not databases._idle
+    assert not any(databases._idle.values())
 
 
 def test_a_small_table_is_read_once_and_again_when_its_files_or_its_moment_change(tmp_path, four_days, started):
@@ -130,7 +140,7 @@ def test_spare_tables_are_dropped_to_keep_a_database_open(tmp_path, four_days, s
         ).fetchall()
         connection.execute(f"insert into {spare} (object) select repeat(range::text, 1000) from range(20_000)")
 
-    assert databases._idle
+    assert any(databases._idle.values())
     assert ask(store, "select count(*) from duckdb_tables() where table_name like '_spare%'") == [(0,)]
 
 
