@@ -60,10 +60,14 @@ class ScriptedHandler(BaseHTTPRequestHandler):
         pass
 
 
+class ScriptedServer(ThreadingHTTPServer):
+    request_queue_size = 64  # every stream connects at once, and one that is not queued tries again a second later
+
+
 @pytest.fixture
 def play(tmp_path):
     """Returns the watcher, and where each request for pods asked to start, up to the first one after the script."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), ScriptedHandler)
+    server = ScriptedServer(("127.0.0.1", 0), ScriptedHandler)
     threading.Thread(target=server.serve_forever, args=[0.02]).start()
     config = {
         "current-context": "a",
