@@ -6,16 +6,18 @@ LINKS := kubewake/analytics kubewake/ingest kubewake/sql
 # Without cached bytecode, each worker and each command that a test starts compiles the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs notebook bench pins
+.PHONY: demo services test lint docs notebook bench pins
 
 demo: .venv/.installed
 	$(BIN)/kubewake demo
 
-# Planning queries makes many small allocations, which glibc serves faster from a larger cache.
-test: export GLIBC_TUNABLES = glibc.malloc.tcache_count=4000
-test: .venv/.dev-installed
+services: .venv/.dev-installed
 	$(BIN)/python -m tests.harness.fetch
-	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# Planning queries makes many small allocations, which tcmalloc serves much faster than glibc does.
+test: services
+	LD_PRELOAD=$(realpath .services/conda/lib/libtcmalloc_minimal.so) \
+		$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .
@@ -33,8 +35,7 @@ notebook: .venv/.installed
 	$(BIN)/pip install --quiet --constraint requirements.txt jupyterlab vl-convert-python
 	$(BIN)/jupyter lab --ip=127.0.0.1 notebooks
 
-bench: .venv/.dev-installed
-	$(BIN)/python -m tests.harness.fetch
+bench: services
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Needs uv. A lock file would hold a registry's address, so versions are pinned without one.

@@ -15,6 +15,7 @@ CONDA_PACKAGES = [
     "kubernetes-helm",
     "docker-compose",
     "seaweedfs",
+    "gperftools",  # for its allocator, which the Makefile preloads
 ]
 POM = Path(__file__).with_name("pom.xml")
 
