@@ -4,7 +4,7 @@ import gc
 import itertools
 import os
 import pickle
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -15,6 +15,8 @@ import kubewake
 from tests import installing
 from tests.harness import Broker, ControlPlane, Kubelet, ObjectStore, Process, program, start_kubewake
 from tests.harness.environment import isolate, save_cpu
+from tests.harness.planning import fewer_optimizers
+from tests.harness.programs import in_ci
 from tests.harness.sharing import filled_once, shared_services
 
 _SHARED_SERVICES = {"control_plane", "broker", "object_store"}
@@ -38,10 +40,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "live" in getattr(item, "fixturenames", ()):
             item.add_marker("live")
-    # The longest files start services of their own, and go first. Those that never wait go last, so no core idles.
+    # The longest files start services of their own, and go first. The detectors' never wait and are short, so they go
+    # last, and no core idles.
     live = {item.path for item in items if item.get_closest_marker("live")}
     sharing = {item.path for item in items if _SHARED_SERVICES.intersection(getattr(item, "fixturenames", ()))}
-    items.sort(key=lambda item: (item.path not in live, item.path in sharing))
+    items.sort(key=lambda item: (item.path not in live, item.path in sharing, item.path.parent.name == "detectors"))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -71,6 +74,13 @@ def _no_catalog():
 def _no_fsync():
     """Only a crash of the machine would lose a write, and a small lake has dozens of files to wait for."""
     with patch("os.fsync", lambda _: None):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fewer_optimizers_outside_ci():
+    """CI runs the plans that users get."""
+    with nullcontext() if in_ci() else fewer_optimizers():
         yield
 
 

@@ -38,6 +38,10 @@ def kafka_classpath():
 def unavailable(what, remedy):
     """Skips the test. In CI it fails instead, or a broken download would pass for a green build."""
     reason = f"{what} is missing: {remedy}"
-    if os.environ.get("CI", "").lower() in ("true", "1"):
+    if in_ci():
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
+
+
+def in_ci():
+    return os.environ.get("CI", "").lower() in ("true", "1")
