@@ -1,9 +1,7 @@
 """The harness does what other tests rely on it for."""
 
 import contextlib
-import os
 import ssl
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +9,7 @@ import psutil
 import pytest
 from aiokafka.admin import AIOKafkaAdminClient
 
-from tests.harness import ROOT, Process, free_port, manifests, program, wait_for
+from tests.harness import Process, fetch, free_port, manifests, program, wait_for
 from tests.harness.kubelet import behave
 from tests.harness.processes import Service
 from tests.harness.sharing import shared_services
@@ -29,11 +27,12 @@ def test_a_missing_program_fails_the_test_in_ci(monkeypatch):
         program("no-such-server")
 
 
-def test_fetching_without_the_tools_says_how_to_get_them_and_succeeds(tmp_path):
-    script = "import sys, pathlib; from tests.harness import fetch as f; "
-    script += "f.CONDA_PREFIX = f.KAFKA_JARS = pathlib.Path(sys.argv[1]); sys.exit(f.main())"
-    env = os.environ | {"PATH": str(tmp_path)}
-    output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "new"], env=env, cwd=ROOT, text=True)
+def test_fetching_without_the_tools_says_how_to_get_them_and_succeeds(tmp_path, monkeypatch, capsys):
+    for folder in ("CONDA_PREFIX", "KAFKA_JARS"):
+        monkeypatch.setattr(fetch, folder, tmp_path / "new")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert fetch.main() == 0
+    output = capsys.readouterr().out
     assert "micromamba is missing: install" in output
     assert "mvn is missing: install" in output
 
