@@ -17,7 +17,7 @@ services: .venv/.dev-installed
 # Planning queries makes many small allocations, which tcmalloc serves much faster than glibc does.
 test: services
 	LD_PRELOAD=$(realpath .services/conda/lib/libtcmalloc_minimal.so) \
-		$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+		$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .

@@ -31,6 +31,11 @@ def pytest_configure(config):
     gc.set_threshold(10_000, 10, 10)  # by default, importing the libraries alone sets off hundreds of collections
 
 
+def pytest_xdist_auto_num_workers(config):
+    """For 2 cores. Each worker imports everything, which pays only while the others wait for a service."""
+    return 3 if config.option.markexpr == "not live" else 4
+
+
 def pytest_collection_finish():
     gc.freeze()  # imported modules live to the end, so the garbage collector need not walk them again
 
