@@ -84,9 +84,7 @@ def _read_recorded(store: Store, cluster: str, latest: datetime | None) -> _Reco
 def _read_coverage(root: str, files: tuple[DataFile, ...], latest: datetime | None) -> tuple[list[Stream], list[Gap]]:
     """The streams and gaps in these files. Cached, since every query needs them and a lake's files never change."""
     store = open_store(root)
-    with connect(
-        store, files, where=_observed_by(latest), views=False, reads_little=True, many_queries=True
-    ) as connection:
+    with connect(store, files, where=_observed_by(latest), views=False, reads_little=True) as connection:
         LazyViews(connection, store, ()).define_for("coverage")
         rows = execute(connection, sql.read("history/streams")).fetchall()
     streams = [Stream(*row) for *row, reason in rows if reason is None]

@@ -3,6 +3,7 @@ import shutil
 from datetime import timedelta
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import kubewake
@@ -11,6 +12,7 @@ from kubewake.lake.create import create_lake
 from kubewake.lake.retention import Retention
 from kubewake.lake.store import StorageError
 from kubewake.lake.upkeep import run_upkeep
+from tests.harness import in_process
 from tests.story import DAY, HOUR, Story, at, write
 
 
@@ -81,3 +83,23 @@ def test_a_read_that_fails_is_not_damage(store, story, monkeypatch):
 
     with pytest.raises(StorageError, match="Input/output error"):
         health.damaged_files(store, layout.data_files(store), verify=True)
+
+
+@pytest.mark.parametrize(("column", "extent_is_known"), [("kind", False), ("object", True)])
+def test_a_garbled_page_is_named_as_damage_and_stops_only_what_reads_it(tmp_path, column, extent_is_known):
+    history = Story()
+    history.pod(0, history.replica_set(0, "web"), "n1")
+    lake = history.watched(tmp_path, 60)
+    path = max(tmp_path.glob("pods/*/*/*.parquet"))
+    pages = (
+        "select coalesce(dictionary_page_offset, data_page_offset) from parquet_metadata(?) where path_in_schema = ?"
+    )
+    with duckdb.connect() as connection, path.open("r+b") as file:
+        [(start,)] = connection.execute(pages, [str(path), column]).fetchall()
+        file.seek(start + 2)
+        file.write(b"\xff" * 16)
+
+    assert path.name in in_process("status", "--verify", "--lake", tmp_path, status=4).stdout.replace("\n", "")
+    assert (lake.status(verify=True).clusters[0].until is not None) == extent_is_known
+    with pytest.raises(StorageError, match="status --verify"):
+        lake.detect()
