@@ -9,6 +9,7 @@ import duckdb
 import polars as pl
 
 from kubewake.lake.catalog import add_comments, raw_view
+from kubewake.lake.databases import MAY_WRITE
 from kubewake.lake.frames import Parameters, query_frame
 from kubewake.lake.layout import DataFile
 from kubewake.lake.lazy_views import LazyViews
@@ -27,7 +28,8 @@ ABOUT_THE_SCHEMA = re.compile(
 def query_once(store: Store, list_files: Callable[[], list[DataFile]], query: str, params: Parameters) -> pl.DataFrame:
     def run() -> pl.DataFrame:
         files = list_files()
-        if not ABOUT_THE_SCHEMA.search(query):
+        # A reused database may hold copies of the files as tables, which a write would seem to change.
+        if not ABOUT_THE_SCHEMA.search(query) and not MAY_WRITE.search(query):
             # If a name is not found, the query runs again with every view defined, so that DuckDB can suggest one.
             with suppress(duckdb.CatalogException), connect(store, files, views=False) as connection:
                 LazyViews(connection, store, {file.cluster for file in files}).define_for(query)

@@ -3,6 +3,7 @@
 A database keeps its macros, the views that `LazyViews` has defined, and its `_raw_` sources in the catalog `memory`.
 """
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -28,6 +29,11 @@ _RELEASE = """
 """
 _BYTES_HELD = "select sum(memory_usage_bytes) from duckdb_memory()"
 
+MAY_WRITE = re.compile(
+    r"^(?![ \t]*--).*\b(alter|delete|drop|insert|merge|truncate|update)\b", re.IGNORECASE | re.MULTILINE
+)
+"""Finds SQL that may change a table. DuckDB takes a statement for a SELECT even if its `with` deletes rows."""
+
 
 @dataclass
 class _Database:
@@ -37,7 +43,7 @@ class _Database:
     bytes_read: int = 0
 
 
-# By memory limit, since setting one returns all free pages, which the next query needs again. Upkeep uses 4 at once.
+# By memory limit. Upkeep uses 4 at once.
 _idle: defaultdict[str, deque[_Database]] = defaultdict(lambda: deque(maxlen=4))
 _views: WeakKeyDictionary[duckdb.DuckDBPyConnection, set[str]] = WeakKeyDictionary()
 _not_to_reuse: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
@@ -67,7 +73,10 @@ def borrow_connection(
         read_from(database.connection, store)
         macros = ""
     statements = [f"set temp_directory = {literal(spill)};"]
-    statements.append("set threads = 1;" if one_thread else "reset threads;")
+    # Setting the limit makes DuckDB return its free pages, which a small query would only have to fetch again.
+    statements.append(
+        "set threads = 1;" if one_thread else f"reset threads; set memory_limit = {literal(memory_limit)};"
+    )
     statements += database.sources.switch_to(sources, to_copy)
     statements += [checkpoint_macro({}), macros]
     # Most names in a query are of DuckDB's own functions, and each is looked for along this path.
@@ -104,6 +113,7 @@ def defined_views(connection: duckdb.DuckDBPyConnection) -> set[str]:
 
 
 def forbid_reuse_unless_select(connection: duckdb.DuckDBPyConnection, query: str) -> None:
-    """Call it before running a user's SQL, whose settings, attachments and secrets must not reach a later borrower."""
-    if any(statement.type != duckdb.StatementType.SELECT for statement in connection.extract_statements(query)):
+    """Call it before running a user's SQL, whose writes, settings and secrets must not reach a later borrower."""
+    types = {statement.type for statement in connection.extract_statements(query)}
+    if types - {duckdb.StatementType.SELECT} or MAY_WRITE.search(query):
         _not_to_reuse.add(connection)

@@ -10,6 +10,7 @@ from kubewake.lake.lazy_views import LazyViews
 from kubewake.lake.reading import connect, narrow
 from kubewake.lake.rewriting import upkeep_connection
 from kubewake.lake.store import open_store
+from kubewake.model.errors import InputError
 from tests.story import DAY, at
 
 SURROUNDINGS = """
@@ -44,6 +45,22 @@ def test_a_borrower_finds_nothing_of_the_one_before(store, started, monkeypatch)
 
     ask(store, "set global TimeZone = 'Asia/Tokyo'; attach ':memory:' as theirs; select 1")
     assert ask(store, SURROUNDINGS) == new
+
+
+def test_a_users_write_inside_a_select_changes_no_later_answer(tmp_path, four_days):
+    lake = four_days.watched(tmp_path, 100)
+    delete, count = "with gone as (delete from _raw_pods returning uid) from gone", "select count(*) from pods"
+
+    def deleting(window):
+        assert len(window.sql(delete))
+        return []
+
+    lake.detect()
+    with pytest.raises(InputError, match="only delete from base table"):
+        lake.sql(delete)
+    assert lake.sql(count).item() == 2
+    lake.detect(detectors=[deleting])
+    assert lake.sql(count).item() == 2
 
 
 def test_each_borrower_has_the_memory_limit_that_it_asked_for(store, started):
