@@ -22,6 +22,7 @@ from kubewake.model.errors import InputError
 from kubewake.model.times import now
 
 STDIN = "-"
+_PACKED_BYTES_AT_ONCE = 8 * 2**10
 _HEAD_BYTES = 512
 _UNSUPPORTED = {b"\xfd7zXZ\x00": "xz", b"BZh91AY": "bzip2", b"7z\xbc\xaf\x27\x1c": "7-Zip", b"Rar!\x1a": "RAR"}
 
@@ -121,11 +122,13 @@ class _Unwrapper:
     def _contents(self, source: Source, file: IO[bytes] | None) -> Iterator[Source] | None:
         stream: Any = source.stream
         head = stream.peek(_HEAD_BYTES)
+        # What a decompressor reads ahead counts as packed, and newer Pythons would read 128 KiB.
+        packed: Any = Stream(lambda size: stream.read(min(size, _PACKED_BYTES_AT_ONCE)))
         if head.startswith(b"\x1f\x8b"):
             # Unlike `read`, `read1` hands over all that came before a cut.
-            return iter([replace(source, stream=Stream(gzip.GzipFile(fileobj=stream).read1, self._count_unpacked))])
+            return iter([replace(source, stream=Stream(gzip.GzipFile(fileobj=packed).read1, self._count_unpacked))])
         if head.startswith(b"\x28\xb5\x2f\xfd") or head[1:4] == b"\x2a\x4d\x18":
-            return iter([replace(source, stream=Stream(zstd.ZstdFile(stream).read1, self._count_unpacked))])
+            return iter([replace(source, stream=Stream(zstd.ZstdFile(packed).read1, self._count_unpacked))])
         if head.startswith(b"PK\x03\x04"):
             return self._zip_members(source, file)
         if head[257:263] in (b"ustar\x00", b"ustar "):
