@@ -8,7 +8,10 @@ import duckdb
 
 from kubewake.lake.store import StorageError
 
-_RAISED_BY_THE_STORE = re.compile(r"^(?:StorageError: (cannot use the lake .*)|FileNotFoundError: (s3://.*))$", re.M)
+# Under newer Pythons the name of the class begins with its module.
+_RAISED_BY_THE_STORE = re.compile(
+    r"^(?:[\w.]*StorageError: (cannot use the lake .*)|FileNotFoundError: (s3://.*))$", re.M
+)
 
 
 @contextmanager
