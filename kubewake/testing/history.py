@@ -11,7 +11,7 @@ from typing import NamedTuple
 from kubewake.api.lake import Lake
 from kubewake.lake.create import create_lake
 from kubewake.lake.store import Store
-from kubewake.lake.upkeep import Retention, run_upkeep
+from kubewake.lake.upkeep import upkeep_after_import
 from kubewake.lake.writer import Batch
 from kubewake.model.errors import InputError, ServiceError
 from kubewake.model.kinds import KINDS, Kind, configured_kind, is_kind
@@ -183,9 +183,8 @@ def write(store: Store, records: Iterable[Observation | Mark]) -> None:
 
 
 def lake_of(path: str | os.PathLike[str], records: Iterable[Observation | Mark]) -> Lake:
-    store, records = create_lake(path), list(records)
+    store = create_lake(path)
     write(store, records)
-    imported = any(isinstance(each, Mark) and each.type == "imported" for each in records)
-    if problems := run_upkeep(store, Retention(), imported=imported).problems:
+    if problems := upkeep_after_import(store).problems:
         raise ServiceError("; ".join(problems))
     return Lake(path)
