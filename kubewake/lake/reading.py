@@ -153,5 +153,5 @@ def _is_about_a_file(error: Exception) -> bool:
         isinstance(error, OSError)
         or type(error) is duckdb.Error  # the decoders of Parquet's pages give their errors no class, and name no file
         or ("/cluster=" in text and ".parquet" in text)
-        or any(sign in text for sign in ("ZSTD Decompression failure", "FileNotFoundError"))
+        or any(sign in text for sign in ("TProtocolException", "ZSTD Decompression failure", "FileNotFoundError"))
     )
