@@ -26,7 +26,7 @@ def isolate(monkeypatch):
 def save_cpu(monkeypatch):
     """For every program that a test starts. Benchmarks leave these alone."""
     monkeypatch.setenv("GOMAXPROCS", "1")  # a lightly loaded Go program spends a quarter of its time waking threads
-    monkeypatch.setenv("POLARS_MAX_THREADS", "1")  # and so does polars on a few rows
+    monkeypatch.setenv("POLARS_MAX_THREADS", "1")  # on a few rows, more threads only spin
     monkeypatch.setenv("SSL_CERT_FILE", os.devnull)  # no test needs the public authorities, which are slow to load
 
 
