@@ -50,9 +50,17 @@ async def stored(lake, *records):
 
 
 async def create_topic(brokers, partitions=1, **settings):
+    """Returns once the broker serves the new topic.
+
+    The controller answers before that. Until then the broker hides the topic, or writes to a deleted one of its name.
+    """
     async with brokers.admin() as admin:
         while (await admin.create_topics([NewTopic(brokers.topic, partitions, 1, None, settings)])).topic_errors[0][1]:  # noqa: ASYNC110
             await asyncio.sleep(0.05)  # the last topic of this name is still being deleted
+    every_partition = [TopicPartition(brokers.topic, each) for each in range(partitions)]
+    async with asyncio.timeout(30), AIOKafkaConsumer(**brokers.options()) as client:
+        while any((await client.end_offsets(every_partition)).values()):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
 
 
 async def create_anew(brokers):
