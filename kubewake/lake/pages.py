@@ -25,6 +25,9 @@ from kubewake.lake.thrift import (
 
 _MAGIC = b"PAR1"
 _TRAILER_BYTES = 8  # the footer's length, and the magic
+# Parquet gives its footer no checksum, so ours stands between the last page and the footer, where no reader looks.
+_CHECKSUM_LABEL = b"kubewake.crc32"
+_CHECKSUM_BYTES = len(_CHECKSUM_LABEL) + 4
 
 # The field numbers in parquet.thrift: of FileMetaData, RowGroup, ColumnChunk, ColumnMetaData and PageHeader.
 _FILE_ROWS, _FILE_ROW_GROUPS, _FILE_KEY_VALUES = 3, 4, 5
@@ -61,15 +64,23 @@ class RowGroup(NamedTuple):
 
 
 def footer_only(source: IO[bytes]) -> bytes:
-    """The file without its pages, which is enough to read its schema. Raises ValueError if it has no footer."""
+    """The file without its pages, which is enough to read its schema. Raises ValueError without a sound footer."""
     size = source.seek(0, io.SEEK_END)
     source.seek(max(size - _TRAILER_BYTES, 0))
     trailer = source.read(_TRAILER_BYTES)
     length = int.from_bytes(trailer[:4], "little")
     if trailer[4:] != _MAGIC or len(_MAGIC) + length + _TRAILER_BYTES > size:
         raise ValueError("it does not end in a Parquet footer")
-    source.seek(size - _TRAILER_BYTES - length)
-    return _MAGIC + source.read(length) + trailer
+    start = size - _TRAILER_BYTES - length
+    checksum = source.read(start - source.seek(max(start - _CHECKSUM_BYTES, 0)))
+    footer = source.read(length)
+    if checksum.startswith(_CHECKSUM_LABEL) and checksum != _footer_checksum(footer):  # release 1 wrote none
+        raise ValueError("its footer does not match its checksum")
+    return _MAGIC + footer + trailer
+
+
+def _footer_checksum(footer: bytes | bytearray) -> bytes:
+    return _CHECKSUM_LABEL + zlib.crc32(footer).to_bytes(4, "little")
 
 
 def read_footer(source: IO[bytes]) -> Struct:
@@ -102,14 +113,14 @@ def _read_pages(source: IO[bytes], column: Struct) -> list[Page]:
 def write_file(
     target: IO[bytes], footer: Struct, groups: Iterable[RowGroup], *, without_statistics: Collection[bytes] = ()
 ) -> int:
-    """Writes the row groups under the schema of `footer`, each page with its checksum. Returns the number of rows."""
+    """Writes the row groups under the schema of `footer`, with every checksum. Returns the number of rows."""
     target.write(_MAGIC)
     written = [_write_row_group(target, group, without_statistics) for group in groups]
     rows = sum(integer_in(group[_GROUP_ROWS]) for group in written)
     footer = footer | {_FILE_ROW_GROUPS: (LIST, written), _FILE_ROWS: integer_field(I64, rows)}
     footer.pop(_FILE_KEY_VALUES, None)  # polars' copy of the schema
     encoded = encode_struct(footer)
-    target.write(encoded + len(encoded).to_bytes(4, "little") + _MAGIC)
+    target.write(_footer_checksum(encoded) + encoded + len(encoded).to_bytes(4, "little") + _MAGIC)
     return rows
 
 

@@ -65,6 +65,20 @@ def test_a_flipped_bit_in_a_page_fails_its_checksum(store, pods, writer):
         pq.ParquetFile(path, page_checksum_verification=True).read()
 
 
+def test_a_flipped_bit_in_the_footer_fails_its_checksum(store, pods):
+    """A query skips rows by the footer's statistics, so a wrong one hides rows that a whole read still returns."""
+    path = publish(store, [pods])
+    sound, chance = path.read_bytes(), random.Random(1)
+    end = len(sound) - 8
+    start = end - pq.read_metadata(path).serialized_size
+    smallest_name = sound.index(min(pods["name"]).encode(), start)
+    for place in (start, smallest_name, end - 1, *chance.sample(range(start, end), 20)):
+        content = bytearray(sound)
+        content[place] ^= 1 << chance.randrange(8)
+        path.write_bytes(content)
+        assert faults(store, verify=False) == ["its footer does not match its checksum"]
+
+
 def test_damage_anywhere_is_reported_or_changes_no_row(store, pods):
     path = publish(store, [pods])
     sound, chance = path.read_bytes(), random.Random(1)
