@@ -10,11 +10,12 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from kubewake.lake.health import damaged_files
 from kubewake.lake.layout import CHECKPOINT, WHOLE_DAY, DataFile, new_key, retirement_notes
 from kubewake.lake.own_files import state_files
 from kubewake.lake.parquet import FAST, SMALL
 from kubewake.lake.rewriting import rewrite, upkeep_connection
-from kubewake.lake.store import Store
+from kubewake.lake.store import StorageError, Store
 
 GRACE = timedelta(minutes=1)
 
@@ -74,6 +75,9 @@ def merge(store: Store, planned: Merge) -> None:
     """Publishes the merged file. The caller retires the inputs."""
     first = planned.inputs[0]
     store.prefetch(file.key for file in planned.inputs)
+    # DuckDB checks no checksum, so it can read wrong rows without an error, and the merge would store them as sound.
+    for file, fault in damaged_files(store, planned.inputs, verify=True).items():
+        raise StorageError(f"{file.key} is damaged: {fault}. `kubewake compact --set-aside` moves it out of the way")
     key = new_key(first.table, first.cluster, first.day, planned.slot, final=planned.final)
     source = _LATEST_MARKS if first.table == "coverage" else f"_raw_{first.table}"
     with upkeep_connection(store, planned.inputs) as connection:

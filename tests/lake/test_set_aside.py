@@ -1,4 +1,5 @@
 import errno
+import re
 import shutil
 from datetime import timedelta
 from pathlib import Path
@@ -103,3 +104,23 @@ def test_a_garbled_page_is_named_as_damage_and_stops_only_what_reads_it(tmp_path
     assert (lake.status(verify=True).clusters[0].until is not None) == extent_is_known
     with pytest.raises(StorageError, match="status --verify"):
         lake.detect()
+
+
+@pytest.mark.parametrize("part", ["footer", "page"])
+def test_a_file_that_fails_a_checksum_is_kept_out_of_merges(store, part):
+    """DuckDB reads either file without an error, so a merge would store the wrong namespace and delete the file."""
+    history = Story()
+    history.pod(0, history.replica_set(0, "web"), "n1")
+    write(store, history.observations())
+    [file] = layout.data_files(store, ["pods"])
+    path, [namespace] = Path(store.url(file.key)), kubewake.open(store.root).pods()["namespace"]
+    text = b"namespace" if part == "footer" else namespace.encode()  # the column's name, or its only value
+    content = bytearray(path.read_bytes())
+    content[content.index(text, content.index(b"kubewake.crc32") if part == "footer" else 0)] ^= 1
+    path.write_bytes(content)
+
+    [problem] = run_upkeep(store, Retention(), everything=True, grace=timedelta(0)).problems
+
+    assert re.search(f"{path.name} is damaged: .*{part} .*does not match its checksum", problem)
+    assert [each.key for each in layout.data_files(store, ["pods"])] == [file.key]
+    assert [each.final for each in layout.data_files(store, ["workloads"])] == [True]
