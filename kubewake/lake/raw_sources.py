@@ -17,7 +17,7 @@ class RawSource(NamedTuple):
 
 
 class RawSources:
-    """Each method gives statements, which the caller must run. A table in memory is set aside for a later borrower."""
+    """Each method gives statements, which the caller must run. A table in memory is kept for a later borrower."""
 
     def __init__(self) -> None:
         self._current: dict[str, RawSource] = {}  # by table

@@ -125,7 +125,7 @@ def test_a_small_table_is_read_once_and_again_when_its_files_or_its_moment_chang
         count(data_files(store, ["pods"]))
 
 
-def test_only_so_many_tables_are_set_aside(tmp_path, four_days, started, monkeypatch):
+def test_only_so_many_spare_tables_are_kept(tmp_path, four_days, started, monkeypatch):
     four_days.watched(tmp_path, 100)
     store, count = open_store(tmp_path), "select count(*) from _raw_pods"
     files = data_files(store, ["pods"])
